@@ -13,9 +13,9 @@ import numpy as np
 
 from causalbound.arrays import Floats
 from causalbound.errors import FalsifiedError
-from causalbound.inference.fit import fitted
 from causalbound.solve.clock import Clock
 from causalbound.spec import read
+from causalbound.statistics.fit import fitted
 
 Spec = dict[str, Any]
 Random = np.random.Generator

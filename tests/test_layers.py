@@ -8,8 +8,9 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "causalbound"
 # The order of the table in docs/architecture.md.
 STAGES = [
-    *("errors", "arrays", "problem", "results", "spec", "identify", "model", "domains"),
-    *("solve", "inference", "counting", "symbolic", "commands", "report", "cli"),
+    *("errors", "tolerances", "arrays", "problem", "results", "spec", "identify", "model"),
+    *("reductions", "domains", "solve", "plan"),
+    *("statistics", "counting", "symbolic", "commands", "report", "cli"),
 ]
 
 

@@ -9,17 +9,17 @@ from causalbound.commands import extras, frame
 from causalbound.domains import Method
 from causalbound.errors import CausalboundError, FalsifiedError, InvalidError, UndefinedError
 from causalbound.identify.null import no_effect
-from causalbound.inference.fit import Fitted, fitted
-from causalbound.inference.ranges import query_range
+from causalbound.plan import plan
 from causalbound.problem.extent import extent
 from causalbound.problem.problem import Problem, Query
 from causalbound.results.bound import Bound, BoundResult
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import Interval
 from causalbound.spec import Source
+from causalbound.statistics.fit import Fitted, fitted
 
 if TYPE_CHECKING:
-    from causalbound.inference.sweep import Sweeper
+    from causalbound.statistics.sweep import Sweeper
 
 _UNREACHED = "no model was found that reaches both ends"
 
@@ -76,7 +76,7 @@ class _Job:
     ) -> BoundResult:
         queries, sweeper = self.problem.queries, None
         if sweep:
-            from causalbound.inference.sweep import Sweeper
+            from causalbound.statistics.sweep import Sweeper
 
             sweeper = Sweeper(self.problem, *sweep, fit)
         model: Fitted | FalsifiedError | None = None
@@ -125,7 +125,7 @@ class _Job:
                 jobs = 1 + self.wanted.count + 2 * bool(sweeper)
                 share = Clock.after(0) if self.interrupted else clock.share(jobs)
                 try:
-                    found = query_range(model, query, share, report)
+                    found = plan(model, query).bounds(share, report)
                 except UndefinedError as error:
                     if sweeper is None:
                         raise

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 from causalbound.errors import InvalidError
-from causalbound.inference.fit import Fitted
 from causalbound.problem.problem import Problem, Query
 from causalbound.results.bound import Bound
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import Interval
+from causalbound.statistics.fit import Fitted
 
 # The level of an interval that only a line of `expect` asks for.
 DEFAULT_LEVEL = 0.95
@@ -30,7 +30,7 @@ class Wanted:
         families = {line.field.replace(".", "_").partition("_")[0] for line in problem.expectations}
         ci = DEFAULT_LEVEL if self.ci is None and "ci" in families else self.ci
         if ci is not None:
-            from causalbound.inference.confidence import require_samples
+            from causalbound.statistics.confidence import require_samples
 
             if not 0 < ci < 1:
                 raise InvalidError(f"the confidence level is {ci:g}; give a share, such as 0.95")
@@ -44,19 +44,19 @@ def add(
 ) -> Bound:
     shares = (clock.share(jobs) for jobs in range(wanted.count, 0, -1))
     if wanted.ci is not None:
-        from causalbound.inference.confidence import confidence
+        from causalbound.statistics.confidence import confidence
 
         ci = confidence(model, query, found, wanted.ci, wanted.seed, next(shares))
         answer = replace(answer, ci_lower=ci.lower, ci_upper=ci.upper, ci_method=ci.method)
         answer = replace(answer, notes=(*answer.notes, *ci.notes))
     if wanted.kappa:
-        from causalbound.inference.bound_kappa import bound_kappas
+        from causalbound.statistics.bound_kappa import bound_kappas
 
         of = bound_kappas(model, query, found, next(shares))
         answer = replace(answer, kappa=of.identified, kappa_lower=of.lower, kappa_upper=of.upper)
         answer = replace(answer, notes=(*answer.notes, *of.notes))
     if wanted.compare:
-        from causalbound.inference.compare import compare
+        from causalbound.statistics.compare import compare
 
         answer = replace(answer, compare=compare(model, query, next(shares)))
     if wanted.explain:

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from causalbound.commands import frame
-from causalbound.inference.kappa.analysis import Analysis
-from causalbound.inference.kappa.vectors import with_vector_kappas
 from causalbound.problem.problem import Problem
 from causalbound.results.kappa import Kappa, KappaResult
 from causalbound.spec import Source
+from causalbound.statistics.kappa.analysis import Analysis
+from causalbound.statistics.kappa.vectors import with_vector_kappas
 
 
 def kappa(source: Source, *, parameters: Mapping[str, float] | None = None) -> KappaResult:

@@ -7,16 +7,16 @@ from functools import partial
 
 from causalbound.commands import frame
 from causalbound.errors import CausalboundError, InvalidError, Status
-from causalbound.inference.fit import Fitted, fitted
-from causalbound.inference.posterior import Settings, posterior_of
-from causalbound.inference.posterior.likelihood import Likelihood
-from causalbound.inference.ranges import query_range
+from causalbound.plan import plan
 from causalbound.problem.extent import extent
 from causalbound.problem.problem import Problem, Query
 from causalbound.results.base import Progress
 from causalbound.results.posterior import Posterior, PosteriorResult
 from causalbound.solve.clock import Clock
 from causalbound.spec import Source
+from causalbound.statistics.fit import Fitted, fitted
+from causalbound.statistics.posterior import Settings, posterior_of
+from causalbound.statistics.posterior.likelihood import Likelihood
 
 # Past this share of a stratum's units, the prior's weight is pointed out.
 HEAVY_PRIOR = 0.1
@@ -70,7 +70,7 @@ def _plug_in(
     model: Fitted, problem: Problem, query: Query, clock: Clock
 ) -> tuple[float, float] | None:
     try:
-        found = query_range(model, query, clock, lambda _: None)
+        found = plan(model, query).bounds(clock)
     except CausalboundError:  # A stratum that is empty in the sample has mass in the posterior.
         return None
     found = found.within(*extent(query.quantity, problem))

@@ -18,6 +18,8 @@ class Query:
     text: str
     where: Location
     quantity: Quantity
+    # A rising function that is applied to the ends, once the quantity is bounded.
+    transform: Literal["log", "exp"] | None = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Statement:
     left: Quantity
     relation: Literal["=", "<=", ">="]
     right: Quantity
+    # It holds within each stratum of the covariates that has mass, and not just overall.
+    per_stratum: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,15 @@ class Expectation:
     number: Decimal
 
 
+@dataclass(frozen=True)
+class Scenario:
+    """Further assumptions, under which every query is answered."""
+
+    name: str
+    statements: tuple[Statement, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     # The graph as drawn. `model_graph` is the one that bounds are computed under.
@@ -65,6 +78,9 @@ class Problem:
     model: Literal["graph", "joint"] = "graph"
     expectations: tuple[Expectation, ...] = ()
     covariates: tuple[str, ...] = ()
+    # Variables that no covariate affects.
+    randomized: tuple[str, ...] = ()
+    scenarios: tuple[Scenario, ...] = ()
     name: str | None = None
     # The spec's path as the user gave it.
     source: str = "<spec>"

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from causalbound.arrays import Floats, Ints
+from causalbound.arrays import Floats, Ints, Sparse
 from causalbound.errors import Location
 from causalbound.problem.expression import Term
+from causalbound.problem.sample import Sample
 
 MISSING = -1
 
@@ -41,6 +42,15 @@ class Table:
     fixed: Mapping[int, int] = field(default_factory=dict)
     # What the reader should be told, such as how many rows have missing cells or were dropped.
     notes: tuple[str, ...] = ()
+    # The rows that were tallied, if they have survey weights, clusters or numeric columns.
+    sample: Sample | None = None
+
+    @property
+    def rows(self) -> Sample:
+        """The rows of a sample. Plain counts have one for each cell."""
+        each = np.arange(len(self.cells))
+        cells = Sparse.ones(each, each, (len(each), len(each)))
+        return self.sample or Sample(cells, self.weights, self.weights, self.weights)
 
     @property
     def columns(self) -> tuple[Term, ...]:

@@ -18,6 +18,17 @@ RELATIONS: dict[Relation, Callable[[Any, Any], bool]] = {
 
 
 @dataclass(frozen=True)
+class Numeric:
+    """What is known of a variable that takes real numbers."""
+
+    # The declared range, which is an assumption. An end that was not declared is infinite.
+    low: float
+    high: float
+    # The least and the greatest value in the data.
+    seen: tuple[float, float]
+
+
+@dataclass(frozen=True)
 class Variable:
     name: str
     labels: tuple[str, ...]
@@ -27,6 +38,9 @@ class Variable:
     cuts: tuple[float, ...] = ()
     # False when the levels were taken from the data, or are 0/1 by default.
     declared: bool = True
+    # A numeric variable is read with one level, which stands for any number. Its values are in
+    # `Sample.numbers`, and a reduction gives it levels before anything is solved.
+    numeric: Numeric | None = None
 
     @property
     def size(self) -> int:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 from causalbound.solve.points import Point
 from causalbound.solve.polytope import Optimum, Polytope
-
-SHARP_WITHIN = 1e-6
+from causalbound.tolerances import SHARP_WITHIN
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from causalbound.errors import CausalboundError
-from causalbound.inference.fit import Fitted
 from causalbound.model.program import Program
 from causalbound.problem.extent import extent
 from causalbound.problem.latex import latex
@@ -15,6 +14,7 @@ from causalbound.solve.clock import Clock
 from causalbound.solve.interval import Interval
 from causalbound.solve.linear import linear_range
 from causalbound.solve.polytope import Polytope
+from causalbound.statistics.fit import Fitted
 from causalbound.symbolic.proof import Proofs, proof
 from causalbound.symbolic.responses import Responses
 from causalbound.symbolic.roles import roles
@@ -24,7 +24,7 @@ from causalbound.symbolic.witness import Witnesses
 def explain(model: Fitted, query: Query, found: Interval, clock: Clock) -> Explanation:
     found = found.within(*extent(query.quantity, model.observed))
     responses = Responses(model.evidence.vocabulary.entries)
-    program = model.programs[query.name]
+    program = model.attempt(query)
     notes: list[str] = []
     proofs = _proofs(model, query, found, responses, clock.share(3))
     if None in proofs:
@@ -54,7 +54,7 @@ def explain(model: Fitted, query: Query, found: Interval, clock: Clock) -> Expla
 def _proofs(
     model: Fitted, query: Query, found: Interval, responses: Responses, clock: Clock
 ) -> list[Proof | None]:
-    program = model.programs[query.name]
+    program = model.attempt(query)
     has_multipliers = found.lower.proof is not None or found.upper.proof is not None
     if not (has_multipliers and isinstance(program, Program) and program.is_exact_lp):
         return [_identity(model, query, found.lower.outer) if found.is_point else None] * 2
@@ -130,7 +130,7 @@ def _witnesses(
     clock: Clock,
     notes: list[str],
 ) -> list[Witness | None]:
-    program = model.programs[query.name]
+    program = model.attempt(query)
     if not isinstance(program, Program):
         notes.append("There is no witness: the problem is too large to write by response types.")
         return [None, None]

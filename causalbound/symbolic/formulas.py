@@ -8,14 +8,14 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from causalbound.errors import CausalboundError, TooLargeError, UndefinedError
-from causalbound.inference.fit import Fitted, fitted
-from causalbound.inference.ranges import query_range
+from causalbound.plan import plan
 from causalbound.problem.expression import Quantity
 from causalbound.problem.latex import latex
 from causalbound.problem.problem import Problem, Query
 from causalbound.problem.text import text
 from causalbound.results.formula import Formula, FormulaResult, Part
 from causalbound.solve.clock import Clock
+from causalbound.statistics.fit import Fitted, fitted
 from causalbound.symbolic.bounds import Parts, bounds, joined
 from causalbound.symbolic.design import Design, named
 from causalbound.symbolic.implications import implications
@@ -185,7 +185,7 @@ class Formulas:
             if isinstance(program := model.programs[query.name], UndefinedError):
                 raise program
             if math.isnan(lower + upper):
-                found = query_range(model, query, Clock.after(SOLVER_SECONDS), lambda _: None)
+                found = plan(model, query).bounds(Clock.after(SOLVER_SECONDS))
                 lower, upper = found.lower.outer, found.upper.outer
                 notes += [why] if why else []
                 notes += [] if found.is_sharp else ["The values are valid, but not proven sharp."]

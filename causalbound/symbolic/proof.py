@@ -9,7 +9,6 @@ import numpy as np
 
 from causalbound.arrays import Floats
 from causalbound.errors import CausalboundError
-from causalbound.inference.fit import Fitted
 from causalbound.model.entries import COMPLETION, EVERYONE
 from causalbound.model.facts import Fact
 from causalbound.model.polynomial import ONE, Polynomial
@@ -22,6 +21,7 @@ from causalbound.problem.text import text
 from causalbound.results.explanation import Certificate, Constraint, Proof
 from causalbound.solve.interval import End, Interval
 from causalbound.solve.refutation import listed
+from causalbound.statistics.fit import Fitted
 from causalbound.symbolic.responses import Responses
 from causalbound.symbolic.shortest import shortest
 

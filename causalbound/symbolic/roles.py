@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from causalbound.errors import CausalboundError
-from causalbound.inference.fit import Fitted
-from causalbound.inference.ranges import query_range
 from causalbound.model.constraints import Constraints
+from causalbound.plan import plan
 from causalbound.problem.extent import extent
 from causalbound.problem.problem import Assumption, Query, Statement
 from causalbound.results.explanation import Role
 from causalbound.solve.clock import Clock
-from causalbound.solve.interval import SHARP_WITHIN, End, Interval
+from causalbound.solve.interval import End, Interval
 from causalbound.solve.solver import Solver
+from causalbound.statistics.fit import Fitted
+from causalbound.tolerances import SHARP_WITHIN
 
 MAX_ASSUMPTIONS = 50
 
@@ -50,7 +51,7 @@ def _without(
         constraints = Constraints(weaker)
         solver = Solver(constraints, model.solver.method)
         loose = replace(model, solver=solver, programs={query.name: constraints.program(query)})
-        wider = query_range(loose, query, clock, lambda _: None)
+        wider = plan(loose, query).bounds(clock)
     except CausalboundError:
         return None
     return wider.within(*extent(query.quantity, model.observed))

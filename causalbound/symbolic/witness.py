@@ -9,7 +9,6 @@ import numpy as np
 
 from causalbound.arrays import Floats
 from causalbound.errors import FailedError
-from causalbound.inference.fit import Fitted
 from causalbound.model.entries import COMPLETION, EVERYONE
 from causalbound.model.polynomial import ZERO, Polynomial, contents
 from causalbound.model.program import Program, Row
@@ -18,6 +17,7 @@ from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End
 from causalbound.solve.points import Point, Reading
 from causalbound.solve.polytope import InfeasibleError, Polytope
+from causalbound.statistics.fit import Fitted
 from causalbound.symbolic.decomposition import State, decomposed
 from causalbound.symbolic.responses import Responses
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import causalbound
-from causalbound.inference import compare
 from causalbound.report.page import page
 from causalbound.report.screen import Screen
 from causalbound.solve.interval import End
+from causalbound.statistics import compare
 from tests.bound.studies import random_model, random_spec
 
 SPECS = Path(__file__).parents[2] / "specs"

@@ -8,7 +8,7 @@ import pytest
 
 import causalbound
 from benchmarks import rejection
-from causalbound.inference.fit.tails import tail
+from causalbound.statistics.fit.tails import tail
 from tests.bound.test_known_answers import BOW, INSTRUMENT, rows
 
 NO_HARM = {"graph": "X -> Y", "assume": ["Y(X=1) >= Y(X=0)"], "query": "P(Y(X=1) = 1)"}
@@ -27,9 +27,9 @@ def test_data_that_fit_are_left_as_they_are():
     assert (fit.fitted, fit.complete, fit.p_value) == (False, True, 1)
 
 
-def test_arms_in_the_wrong_order_are_pooled():
+def test_an_identified_query_is_read_off_the_data_as_observed():
     found, fit = value({**NO_HARM, "data": rows("XY", [[130, 70], [70, 30]])})
-    assert found == pytest.approx(100 / 300, abs=1e-5)
+    assert found == pytest.approx(0.3)
     assert fit.fitted
     assert "moved" in fit.notes[0]
 
@@ -57,7 +57,7 @@ def test_a_clear_misfit_is_refused_with_its_constraint_unless_the_level_is_zero(
     assert result.status == "falsified"
     assert "Y(X=1) >= Y(X=0)" in result.message
     assert "(p " in result.message
-    assert value(spec, significance=0)[0] == pytest.approx(0.5, abs=1e-5)
+    assert value(spec, significance=0)[0] == pytest.approx(1 / 3)
 
 
 @pytest.mark.parametrize(("treated", "status"), [(0.299, "ok"), (0.28, "falsified")])

@@ -11,10 +11,10 @@ from causalbound import kappa
 from causalbound.errors import Location
 from causalbound.identify.evaluate import evaluate
 from causalbound.identify.query import identify
-from causalbound.inference.kappa.analysis import Analysis
-from causalbound.inference.kappa.exact import conditioning
 from causalbound.problem.problem import Query
 from causalbound.spec import read
+from causalbound.statistics.kappa.analysis import Analysis
+from causalbound.statistics.kappa.exact import conditioning
 from tests.identify.models import Model, random_effect, random_graph
 
 

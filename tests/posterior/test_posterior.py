@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import causalbound
-from causalbound.inference.posterior import bounds
 from causalbound.report.jsonl import plain
 from causalbound.report.page import page
 from causalbound.report.screen import Screen
+from causalbound.statistics.posterior import bounds
 
 SPECS = Path(__file__).parents[2] / "specs"
 QUICK = {"draws": 4000, "burn": 1000}

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from causalbound.inference.posterior.allocation import Allocation
-from causalbound.inference.posterior.chords import chords
-from causalbound.inference.posterior.gibbs import Sampler
-from causalbound.inference.posterior.mixing import mixing
+from causalbound.statistics.posterior.allocation import Allocation
+from causalbound.statistics.posterior.chords import chords
+from causalbound.statistics.posterior.gibbs import Sampler
+from causalbound.statistics.posterior.mixing import mixing
 
 
 def sets(*texts):

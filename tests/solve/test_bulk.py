@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from causalbound.errors import FalsifiedError
-from causalbound.inference.fit import compiled
 from causalbound.model.evidence import gather
 from causalbound.solve.bulk import Bulk
 from causalbound.solve.clock import Clock
 from causalbound.solve.polytope import InfeasibleError
 from causalbound.spec import read
+from causalbound.statistics.fit import compiled
 
 IV = "Z -> X -> Y; X <-> Y"
 CASES = {

@@ -10,11 +10,12 @@ from causalbound.model.polynomial import Fraction, contents
 from causalbound.model.program import Program
 from causalbound.problem.extent import Range
 from causalbound.solve.clock import Clock
-from causalbound.solve.interval import SHARP_WITHIN, End, Interval
+from causalbound.solve.interval import End, Interval
 from causalbound.solve.nonlinear.part import Part, Turns
 from causalbound.solve.nonlinear.search import Least, Witnessed
 from causalbound.solve.nonlinear.split import split
 from causalbound.solve.points import Reading
+from causalbound.tolerances import SHARP_WITHIN
 
 GAP = 0.8 * SHARP_WITHIN
 _REPORT_SECONDS = 0.1

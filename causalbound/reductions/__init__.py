@@ -1,0 +1,1 @@
+"""Rewrites of a problem into a simpler one, each in a file with its way back."""

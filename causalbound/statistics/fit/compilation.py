@@ -1,0 +1,47 @@
+"""Evidence that some model meets, with the program of each query."""
+
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from causalbound.domains import Method
+from causalbound.errors import FalsifiedError
+from causalbound.model.constraints import Constraints
+from causalbound.model.evidence import Evidence
+from causalbound.model.program import Program
+from causalbound.plan import CompiledProblem
+from causalbound.results.bound import Fit
+from causalbound.solve.clock import Clock
+from causalbound.solve.polytope import InfeasibleError
+from causalbound.solve.solver import Solver
+
+# Why no model has the facts' values.
+Miss: TypeAlias = InfeasibleError | FalsifiedError
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted(CompiledProblem):
+    """The problem at its fit.
+
+    Empty cells among which the fit may share mass freely have no fact. A broken independence moves
+    no fact: the facts are the conditionals of each variable on its pillow, which are the fit
+    already.
+    """
+
+    fit: Fit = field(default_factory=Fit)
+
+
+def compiled(evidence: Evidence, method: Method, clock: Clock) -> Fitted:
+    """Raises InfeasibleError or FalsifiedError if no model has the facts' values."""
+    solver = Solver(Constraints(evidence), method)
+    unchecked = CompiledProblem(solver, evidence)
+    programs = map(unchecked.attempt, evidence.problem.queries)
+    solver.check([program for program in programs if isinstance(program, Program)], clock)
+    fit = Fit(complete=solver.is_complete)
+    return Fitted(solver, evidence, programs=unchecked.programs, fit=fit)
+
+
+def attempt(evidence: Evidence, method: Method, clock: Clock) -> Fitted | Miss:
+    try:
+        return compiled(evidence, method, clock)
+    except (InfeasibleError, FalsifiedError) as miss:
+        return miss

@@ -1,0 +1,112 @@
+"""Draws from a Dirichlet prior, given counts of units that are known to lie in sets of states.
+
+States that the data cannot tell apart are one *class*. The split within a class keeps its prior,
+and is drawn afresh each time. If each count falls on one class, the classes are conjugate too.
+Otherwise they follow the allocation sampler of Appendix E, in several chains at once.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from causalbound.arrays import Bools, Floats, group_rows, sum_by
+from causalbound.problem.graph import connected
+from causalbound.statistics.posterior.allocation import Allocation
+from causalbound.statistics.posterior.chords import TINY, Chord, chords
+
+# Allocation steps from the prior that give the chains their start.
+_PILOT_STEPS = 20
+_MAX_CHORDS_PER_STEP = 16
+
+
+class Sampler:
+    """The likelihood is the product of `(event / given) ** count`, with sets of states as rows."""
+
+    def __init__(self, events: Bools, givens: Bools, counts: Floats, alpha: float) -> None:
+        self.alpha = alpha
+        self._class_of, first = group_rows(np.vstack([events, givens]).T.astype(np.int64))
+        self.prior: Floats = alpha * np.bincount(self._class_of).astype(float)
+        self.events = events[:, first]
+        which, distinct = group_rows(givens[:, first].astype(np.int64))
+        self._givens = givens[distinct][:, first].astype(float)
+        self._overlap = bool((self._givens.sum(axis=0) > 1).any())
+        sizes = self.events.sum(axis=1)
+        self.is_conjugate = not self._overlap and bool((sizes == 1).all())
+        self._totals = sum_by(which, counts, len(distinct))
+        self._shape = self.prior + counts[sizes == 1] @ self.events[sizes == 1]
+        # Events that share no class need no allocation, and would slow the others' mixing.
+        is_summed = np.zeros(len(counts), dtype=bool)
+        for k in np.argsort(-counts, kind="stable") if not self._overlap else ():
+            is_summed[k] = sizes[k] > 1 and not (self.events[is_summed] & self.events[k]).any()
+        self._summed, self._summed_counts = self.events[is_summed].astype(float), counts[is_summed]
+        is_allocated = (sizes > 1) & ~is_summed
+        self._allocation = Allocation(self.events[is_allocated], counts[is_allocated])
+        # The data say nothing of how the mass is shared among the blocks that no `given` joins.
+        blocks = connected(range(len(first)), (np.flatnonzero(g).tolist() for g in self._givens))
+        self._block_of = np.zeros(len(first), dtype=np.int64)
+        for number, block in enumerate(blocks):
+            self._block_of[list(block)] = number
+        self._block_prior = sum_by(self._block_of, self.prior, len(blocks))
+        self._chords: list[Chord] = []
+
+    @property
+    def work(self) -> int:
+        """The random numbers that one step takes."""
+        return self._allocation.work + len(self._class_of)
+
+    def start(self, chains: int, rng: Generator) -> None:
+        if self.is_conjugate:
+            self._mass = np.ones((chains, len(self.prior)))
+            return
+        self._mass = _gamma(self.prior, chains, rng)
+        for _ in range(_PILOT_STEPS):
+            self._step(rng)
+        rows = np.vstack([self.events, self._givens, np.ones(len(self.prior))])
+        self._chords = chords(rows, self._mass.mean(axis=0), self.prior)
+        self._next = 0
+
+    def classes(self, steps: int, rng: Generator) -> Floats:
+        """The next steps of all chains, as draws by classes. A draw's total is arbitrary."""
+        if self.is_conjugate:
+            return self._rescaled(_gamma(self._shape, steps * len(self._mass), rng), rng)
+        return np.concatenate([self._step(rng) for _ in range(steps)])
+
+    def states(self, classes: Floats, rng: Generator) -> Floats:
+        """The probability of each state, as states by draws."""
+        shares = (classes / classes.sum(axis=1, keepdims=True)).T
+        if len(shares) == len(self._class_of):
+            return np.asarray(shares[self._class_of])
+        split = np.maximum(
+            rng.standard_gamma(self.alpha, (len(self._class_of), len(classes))), TINY
+        )
+        split /= sum_by(self._class_of, split, len(shares))[self._class_of]
+        return np.asarray(split * shares[self._class_of])
+
+    def _step(self, rng: Generator) -> Floats:
+        mass = self._mass
+        fresh = np.maximum(rng.standard_gamma(self._shape + self._allocation(mass, rng)), TINY)
+        if self._overlap:
+            # `given ** -n` is the mean of `exp(-t * given)` over t of density `t ** (n - 1)`.
+            waits = _gamma(self._totals, len(mass), rng) / (mass @ self._givens.T)
+            fresh /= 1 + waits @ self._givens
+        elif len(self._summed):
+            # Their units add to each event's total, and leave the shares within it as they are.
+            added = _gamma(self._summed_counts, len(mass), rng) @ self._summed
+            fresh += added * (fresh / np.maximum(fresh @ self._summed.T @ self._summed, fresh))
+        mass = self._rescaled(fresh, rng)
+        for _ in range(min(len(self._chords), _MAX_CHORDS_PER_STEP)):
+            self._next = (self._next + 1) % len(self._chords)
+            self._chords[self._next].move(mass, rng)
+        self._mass = mass
+        return mass
+
+    def _rescaled(self, mass: Floats, rng: Generator) -> Floats:
+        """Each block's total, drawn from its prior."""
+        if len(self._block_prior) == 1 and not self._overlap:
+            return mass
+        totals = sum_by(self._block_of, mass.T, len(self._block_prior)).T
+        wanted = _gamma(self._block_prior, len(mass), rng)
+        return np.maximum(mass / totals[:, self._block_of] * wanted[:, self._block_of], TINY)
+
+
+def _gamma(shape: Floats, draws: int, rng: Generator) -> Floats:
+    return np.maximum(rng.standard_gamma(shape, (draws, len(shape))), TINY)
