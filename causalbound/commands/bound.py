@@ -3,25 +3,27 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, get_args
 
 from causalbound.commands import extras, frame
 from causalbound.domains import Method
 from causalbound.errors import CausalboundError, FalsifiedError, InvalidError, UndefinedError
 from causalbound.identify.null import no_effect
-from causalbound.plan import plan
 from causalbound.problem.extent import extent
 from causalbound.problem.problem import Problem, Query
-from causalbound.results.bound import Bound, BoundResult
+from causalbound.results.base import Progress
+from causalbound.results.bound import Bound, BoundResult, Swept
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import Interval
 from causalbound.spec import Source
-from causalbound.statistics.fit import Fitted, fitted
+from causalbound.statistics.analysis import Analysis
+from causalbound.statistics.answers import DEFAULT_LEVEL, Analyst, Estimate, Estimator, Options
 
 if TYPE_CHECKING:
-    from causalbound.statistics.sweep import Sweeper
+    from causalbound.statistics.sweep import Step, Sweeper
 
 _UNREACHED = "no model was found that reaches both ends"
+_INTERRUPTED = "the search was interrupted"
 
 
 def bound(
@@ -31,37 +33,50 @@ def bound(
     time_limit: float = 60,
     significance: float = 0.01,
     seed: int = 0,
+    estimator: Estimator = "auto",
+    learner: Any = "auto",
     ci: float | None = None,
     sweep: tuple[str, Sequence[float]] | None = None,
     kappa: bool = False,
     compare: bool = False,
     explain: bool = False,
     parameters: Mapping[str, float] | None = None,
-    progress: Callable[[Bound], None] | None = None,
+    progress: Callable[[Bound | Progress], None] | None = None,
 ) -> BoundResult:
     """Bounds each query of a spec, given as a path or as a mapping.
 
     When `time_limit` seconds are up, or on Ctrl-C, the bounds are valid but may not be sharp.
-    A sample is refused if its test of fit gives a p-value below `significance`. `ci` is a
-    confidence level, and `sweep` a parameter with the values to try. `progress` is called with
-    the best answer so far, each time that it improves.
+    A sample is refused if its test of fit gives a p-value below `significance`. `learner` is
+    "auto", "linear", "boosting", a scikit-learn estimator or a list of them. `ci` is a confidence
+    level, and `sweep` a parameter with the values to try. `progress` is called with the best
+    answer so far, each time that it improves, and with the stages of a long regression.
     """
+    clock, tell = Clock.after(time_limit), progress or (lambda _: None)
 
     def solve(problem: Problem) -> BoundResult:
         frame.require_significance(significance)
-        if method not in ("full", "quotient", "diagram"):
-            raise InvalidError(f"there is no method {method!r}; use diagram, quotient or full")
-        wanted = extras.Wanted(ci, kappa, compare, explain, seed).with_checks_of(problem)
-        fit = partial(fitted, method=method, significance=significance, seed=seed)
-        job = _Job(problem, method, wanted, progress or (lambda _: None))
-        return job.run(fit, sweep, Clock.after(time_limit))
+        _require_among("method", method, get_args(Method))
+        _require_among("estimator", estimator, get_args(Estimator))
+        if isinstance(learner, str):
+            _require_among("learner", learner, ("auto", "linear", "boosting"))
+        if estimator == "cross-fit":
+            extras.require_samples(problem, "cross-fitting")
+        wanted = extras.Wanted(ci, kappa, compare, explain).with_checks_of(problem)
+        options = Options(method, significance, seed, estimator, learner, wanted.ci, tell)
+        return _Job(problem, Analysis(problem, options), method, wanted, tell).run(sweep, clock)
 
     return frame.run(BoundResult, source, solve, parameters=parameters)
+
+
+def _require_among(option: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise InvalidError(f"there is no {option} {value!r}; use one of {', '.join(choices)}")
 
 
 @dataclass
 class _Job:
     problem: Problem
+    analyst: Analyst
     method: Method
     wanted: extras.Wanted
     progress: Callable[[Bound], None]
@@ -71,99 +86,128 @@ class _Job:
     def _nulls(self) -> dict[str, float]:
         return {q.name: no_effect(q.quantity, self.problem) for q in self.problem.queries}
 
-    def run(
-        self, fit: Callable[..., Fitted], sweep: tuple[str, Sequence[float]] | None, clock: Clock
-    ) -> BoundResult:
-        queries, sweeper = self.problem.queries, None
+    def run(self, sweep: tuple[str, Sequence[float]] | None, clock: Clock) -> BoundResult:
+        queries, sweeper, fit, refusal = self.problem.queries, None, None, None
         if sweep:
             from causalbound.statistics.sweep import Sweeper
 
-            sweeper = Sweeper(self.problem, *sweep, fit)
-        model: Fitted | FalsifiedError | None = None
+            sweeper = Sweeper(self.analyst, self.problem, *sweep)
         try:
             for query in queries:
-                self.progress(self._bound(query, Interval(), "the data are not yet taken in"))
-            model = fit(self.problem, clock=clock)
+                self.progress(self._unfinished(query, Interval(), "the data are not yet taken in"))
+            fit = self.analyst.check(clock)
         except KeyboardInterrupt:
             self.interrupted = True
         except FalsifiedError as error:
             # A sweep overrides the parameter, so the spec's own value need not fit.
             if sweeper is None or not sweeper.has_model(clock):
                 raise
-            model = error
+            refusal = error
         answers = []
         for done, query in enumerate(queries):
-            share = clock.share(len(queries) - done)
-            answers.append(frame.answer(Bound, query, partial(self._answer, model, sweeper, share)))
+            solve = partial(self._answer, refusal, sweeper, clock.share(len(queries) - done))
+            answers.append(frame.answer(Bound, query, solve))
             self.progress(answers[-1])
+        has_limits = any(answer.ci_method for answer in answers)
         return BoundResult(
             queries=tuple(answers),
-            fit=model.fit if isinstance(model, Fitted) else None,
-            ci_level=self.wanted.ci,
+            fit=fit,
+            ci_level=self.wanted.ci or (DEFAULT_LEVEL if has_limits else None),
             swept=sweep[0] if sweep else None,
             interrupted=self.interrupted,
         )
 
     def _answer(
         self,
-        model: Fitted | FalsifiedError | None,
+        refusal: CausalboundError | None,
         sweeper: "Sweeper | None",
         clock: Clock,
         query: Query,
     ) -> Bound:
-        answer = self._bound(query, Interval(), "the search was interrupted")
+        """`refusal` is why the spec's own parameters give no answer; it does not stop a sweep."""
+        answer = self._unfinished(query, Interval(), _INTERRUPTED)
 
         def report(found: Interval) -> None:
             nonlocal answer
-            answer = self._bound(query, found, "the search was interrupted")
-            self.progress(self._bound(query, found, "the search is still running"))
+            answer = self._unfinished(query, found, _INTERRUPTED)
+            self.progress(self._unfinished(query, found, "the search is still running"))
 
-        # Why the spec's own parameters give no answer, which does not stop a sweep.
-        refusal: CausalboundError | None = None if isinstance(model, Fitted) else model
+        if self.interrupted:
+            return answer
         try:
-            if isinstance(model, Fitted):
-                jobs = 1 + self.wanted.count + 2 * bool(sweeper)
-                share = Clock.after(0) if self.interrupted else clock.share(jobs)
+            if not refusal:
+                share = clock.share(1 + self.wanted.count + 2 * bool(sweeper))
                 try:
-                    found = plan(model, query).bounds(share, report)
+                    estimate = self.analyst.answer(query, share, report)
                 except UndefinedError as error:
                     if sweeper is None:
                         raise
                     refusal = error
                 else:
-                    answer = self._bound(query, found, _UNREACHED if share.left else "time ran out")
-                    if not self.interrupted:
-                        own = clock.share(1 + bool(sweeper))
-                        answer = extras.add(answer, self.wanted, model, query, found, own)
+                    stop = _UNREACHED if share.left else "time ran out"
+                    answer = self._bound(query, estimate, stop)
+                    own = clock.share(1 + bool(sweeper))
+                    answer = extras.add(answer, self.wanted, estimate, own)
             if refusal:
                 note = f"There is no answer at the spec's own parameters: {refusal}"
                 answer = Bound(
                     name=query.name, query=query.text, no_effect=answer.no_effect, notes=(note,)
                 )
-            if sweeper and not self.interrupted:
-                swept = sweeper.sweep(query, answer.no_effect, clock)
-                is_empty = all(point.lower is None for point in swept.points)
-                if is_empty and isinstance(refusal, UndefinedError):
+            if sweeper:
+                swept = sweeper.sweep(query, self._nulls[query.name], clock)
+                if isinstance(refusal, UndefinedError) and not any(s.estimate for s in swept.steps):
                     raise refusal
-                answer = replace(answer, sweep=swept.points, breakdown=swept.breakdown)
+                answer = replace(
+                    answer,
+                    sweep=tuple(self._swept(query, step) for step in swept.steps),
+                    breakdown=swept.breakdown,
+                    breakdown_bracket=swept.bracket,
+                    ci_breakdown=swept.ci_breakdown,
+                )
         except KeyboardInterrupt:
             self.interrupted = True
         return answer
 
-    def _bound(self, query: Query, found: Interval, stop: str) -> Bound:
-        found = found.within(*extent(query.quantity, self.problem))
+    def _swept(self, query: Query, step: "Step") -> Swept:
+        if step.estimate is None:
+            return Swept(value=step.value)
+        found = self._bound(query, step.estimate, _UNREACHED)
+        return Swept(
+            value=step.value,
+            lower=found.lower,
+            upper=found.upper,
+            sharp=found.sharp,
+            fitted=step.fitted,
+            ci_lower=found.ci_lower,
+            ci_upper=found.ci_upper,
+        )
+
+    def _unfinished(self, query: Query, found: Interval, stop: str) -> Bound:
+        estimate = Estimate(interval=found, estimator="plug-in", identified=False)
+        return self._bound(query, estimate, stop)
+
+    def _bound(self, query: Query, estimate: Estimate, stop: str) -> Bound:
+        """`stop` says why the bounds are not sharp, if the search gave no reason."""
+        found = estimate.interval.within(*extent(query.quantity, self.problem))
         reached = sorted(end.inner for end in (found.lower, found.upper) if end.inner is not None)
-        reasons = () if found.is_sharp else found.reasons or (stop,)
+        is_plug_in, limits = estimate.estimator == "plug-in", estimate.confidence
+        reasons = (found.reasons or (stop,)) if is_plug_in and not found.is_sharp else ()
         return Bound(
             name=query.name,
             query=query.text,
             lower=found.lower.outer,
             upper=found.upper.outer,
-            sharp=found.is_sharp,
-            identified=found.is_point,
+            sharp=found.is_sharp if is_plug_in else estimate.identified,
+            identified=estimate.identified,
+            estimator=estimate.estimator,
+            adjustment=estimate.adjustment,
+            resolution=estimate.resolution,
             inner=(reached[0], reached[-1]) if reached else None,
             no_effect=self._nulls[query.name],
             method=self.method,
             columns=found.columns,
-            notes=tuple(f"Valid, but not proven sharp: {reason}." for reason in reasons),
+            ci_lower=limits.lower if limits else None,
+            ci_upper=limits.upper if limits else None,
+            ci_method=limits.method if limits else None,
+            notes=(*(f"Valid, but not proven sharp: {why}." for why in reasons), *estimate.notes),
         )

@@ -3,14 +3,10 @@
 from dataclasses import dataclass, replace
 
 from causalbound.errors import InvalidError
-from causalbound.problem.problem import Problem, Query
+from causalbound.problem.problem import Problem
 from causalbound.results.bound import Bound
 from causalbound.solve.clock import Clock
-from causalbound.solve.interval import Interval
-from causalbound.statistics.fit import Fitted
-
-# The level of an interval that only a line of `expect` asks for.
-DEFAULT_LEVEL = 0.95
+from causalbound.statistics.answers import DEFAULT_LEVEL, Estimate
 
 
 @dataclass(frozen=True)
@@ -19,36 +15,51 @@ class Wanted:
     kappa: bool
     compare: bool
     explain: bool
-    seed: int
 
     @property
     def count(self) -> int:
-        return (self.ci is not None) + self.kappa + self.compare + self.explain
+        """How many jobs follow the bounds and their confidence interval."""
+        return self.kappa + self.compare + self.explain
 
     def with_checks_of(self, problem: Problem) -> "Wanted":
         """With what the spec's `expect` needs too. Refuses what the spec cannot give."""
         families = {line.field.replace(".", "_").partition("_")[0] for line in problem.expectations}
         ci = DEFAULT_LEVEL if self.ci is None and "ci" in families else self.ci
         if ci is not None:
-            from causalbound.statistics.confidence import require_samples
-
             if not 0 < ci < 1:
                 raise InvalidError(f"the confidence level is {ci:g}; give a share, such as 0.95")
-            require_samples(problem)
+            require_samples(problem, "a confidence interval")
         kappa, compare = self.kappa or "kappa" in families, self.compare or "compare" in families
         return replace(self, ci=ci, kappa=kappa, compare=compare)
 
 
-def add(
-    answer: Bound, wanted: Wanted, model: Fitted, query: Query, found: Interval, clock: Clock
-) -> Bound:
-    shares = (clock.share(jobs) for jobs in range(wanted.count, 0, -1))
-    if wanted.ci is not None:
-        from causalbound.statistics.confidence import confidence
+def require_samples(problem: Problem, purpose: str) -> None:
+    tables = [table for table in problem.tables if table.has_numbers]
+    if not tables:
+        raise InvalidError(
+            f"{purpose} needs a sample, and this spec has no table of data. Give counts, or a "
+            "table of probabilities with its sample size, such as 'n: 500'."
+        )
+    for table in tables:
+        if not table.is_sample:
+            raise InvalidError(
+                f"{purpose} needs the sample size of {table.text}. Give counts, or add its size "
+                "to the table, such as 'n: 500'.",
+                table.where,
+            )
 
-        ci = confidence(model, query, found, wanted.ci, wanted.seed, next(shares))
-        answer = replace(answer, ci_lower=ci.lower, ci_upper=ci.upper, ci_method=ci.method)
-        answer = replace(answer, notes=(*answer.notes, *ci.notes))
+
+def add(answer: Bound, wanted: Wanted, estimate: Estimate, clock: Clock) -> Bound:
+    if not wanted.count:
+        return answer
+    if estimate.solved is None:
+        note = (
+            "A proof, a condition number and a comparison of methods are about one table taken as "
+            "the population, which this estimate is not. Use --estimator plug-in for them."
+        )
+        return replace(answer, notes=(*answer.notes, note))
+    (model, query), found = estimate.solved, estimate.interval
+    shares = (clock.share(jobs) for jobs in range(wanted.count, 0, -1))
     if wanted.kappa:
         from causalbound.statistics.bound_kappa import bound_kappas
 

@@ -2,39 +2,55 @@
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
-from causalbound.errors import (
-    CausalboundError,
-    FalsifiedError,
-    InvalidError,
-    Location,
-    TooLargeError,
-)
-from causalbound.model.evidence import Evidence, gather
-from causalbound.plan import plan
-from causalbound.problem.extent import extent
+from causalbound.errors import FalsifiedError, InvalidError, Location, UndefinedError
+from causalbound.problem.extent import Range
 from causalbound.problem.problem import Problem, Query
-from causalbound.results.bound import Swept
 from causalbound.solve.clock import Clock
-from causalbound.statistics.fit import Fitted
+from causalbound.statistics.answers import Analyst, Estimate
+from causalbound.tolerances import SAME, ZERO_MASS
 
-_MAX_STEPS = 40
+# A breakdown value is found to this share of a step: exactly, or as far as sampling error warrants.
+_EXACT, _ESTIMATED = 1e-7, 1e-2
+
+
+class Step(NamedTuple):
+    """The answer at one value; None where no model fits, or the query is undefined."""
+
+    value: float
+    estimate: Estimate | None = None
+    # The data had to be moved onto the model.
+    fitted: bool | None = None
 
 
 @dataclass(frozen=True)
 class Sweep:
-    points: tuple[Swept, ...]
+    steps: tuple[Step, ...]
     breakdown: float | None
+    # Where the breakdown value was not proven: two values that it lies between, if it is reached.
+    bracket: Range | None
+    ci_breakdown: float | None
+
+
+class _Margin(NamedTuple):
+    """How far an interval stays from no effect: as proven, and as reached by a model."""
+
+    proven: float
+    reached: float
+
+
+class _UndecidedError(Exception):
+    """Neither a proof nor a model says on which side of the breakdown a value lies."""
 
 
 class Sweeper:
-    """The tables are compiled once, and each value is fitted once for all queries."""
+    """Each value is analysed once for all queries."""
 
     def __init__(
-        self, problem: Problem, name: str, values: Sequence[float], fit: Callable[..., Fitted]
+        self, analyst: Analyst, problem: Problem, name: str, values: Sequence[float]
     ) -> None:
         if name not in problem.parameters:
             raise InvalidError(
@@ -42,79 +58,101 @@ class Sweeper:
                 f"{', '.join(problem.parameters) or 'none'}",
                 Location(problem.source),
             )
-        self.problem, self.name, self._fit = problem, name, fit
         self.values = list(map(float, values))
-        self._models: dict[float, Fitted | None] = {}
+        self._analyst = cache(lambda value: analyst.at({name: value}))
 
     def has_model(self, clock: Clock) -> bool:
-        return any(self._model(value, clock) for value in self.values)
+        """Whether the data fit at any of the values."""
+        for value in self.values:
+            try:
+                self._analyst(value).check(clock)
+            except FalsifiedError:
+                continue
+            return True
+        return False
 
     def sweep(self, query: Query, null: float, clock: Clock) -> Sweep:
-        """`null` is the query's value under no effect."""
+        """`null` is the quantity's value under no effect."""
         jobs = len(self.values) + 2
-        points = [self._at(query, v, clock.share(jobs - k)) for k, v in enumerate(self.values)]
-        return Sweep(tuple(points), self._breakdown(query, points, null, clock))
+        steps = [self._step(query, v, clock.share(jobs - k)) for k, v in enumerate(self.values)]
+        found = [step.estimate for step in steps if step.estimate]
+        if not found:
+            return Sweep(tuple(steps), None, None, None)
+        is_above = found[0].interval.lower.outer > null
 
-    def _model(self, value: float, clock: Clock) -> Fitted | None:
-        if value not in self._models:
-            try:
-                self._models[value] = self._fit(self._with(value), clock=clock)
-            except FalsifiedError:
-                self._models[value] = None
-        return self._models[value]
+        def of_bounds(estimate: Estimate) -> _Margin:
+            end = estimate.interval.lower if is_above else -estimate.interval.upper
+            is_settled = estimate.estimator == "cross-fit" or end.is_sharp
+            inner = end.outer if is_settled else math.inf if end.inner is None else end.inner
+            return _Margin(*(at - (null if is_above else -null) for at in (end.outer, inner)))
 
-    def _with(self, value: float) -> Evidence | Problem:
-        if self._evidence:
-            return self._evidence.at({self.name: value})
-        return replace(self.problem, parameters={**self.problem.parameters, self.name: value})
+        def of_limits(estimate: Estimate) -> _Margin:
+            assert estimate.confidence
+            limits = estimate.confidence
+            gap = limits.lower - null if is_above else null - limits.upper
+            return _Margin(gap, gap)
 
-    @cached_property
-    def _evidence(self) -> Evidence | None:
-        """None if the tables are too large to compile, when only ID can answer."""
-        with suppress(TooLargeError):
-            return gather(self.problem)
-        return None
+        def at(value: float) -> Step:
+            if not clock.left:
+                raise _UndecidedError
+            return self._step(query, value, clock.share(4))
 
-    def _at(self, query: Query, value: float, clock: Clock) -> Swept:
-        if (model := self._model(value, clock)) is None:
-            return Swept(value=value)
+        precision = _ESTIMATED if found[0].estimator == "cross-fit" else _EXACT
+        zero = ZERO_MASS + SAME * abs(null)
+        breakdown, bracket = _first_crossing(steps, at, of_bounds, zero, precision)
+        ci_breakdown = None
+        if all(estimate.confidence for estimate in found):
+            ci_breakdown, ends = _first_crossing(steps, at, of_limits, zero, _ESTIMATED)
+            # Out of time, the last value at which the limits exclude no effect errs safely.
+            ci_breakdown = ends[0] if ends else ci_breakdown
+        return Sweep(tuple(steps), breakdown, bracket, ci_breakdown)
+
+    def _step(self, query: Query, value: float, clock: Clock) -> Step:
+        analyst = self._analyst(value)
         try:
-            found = plan(model, query).bounds(clock)
-        except CausalboundError as error:
-            if error.status.exit_code > 3:
-                raise
-            return Swept(value=value)
-        found = found.within(*extent(query.quantity, model.observed))
-        lower, upper = found.lower.outer, found.upper.outer
-        return Swept(
-            value=value, lower=lower, upper=upper, sharp=found.is_sharp, fitted=model.fit.fitted
-        )
+            fitted = analyst.check(clock).fitted
+            return Step(value, analyst.answer(query, clock), fitted)
+        except (FalsifiedError, UndefinedError):
+            return Step(value)
 
-    def _breakdown(
-        self, query: Query, points: list[Swept], null: float, clock: Clock
-    ) -> float | None:
-        """The first value at which the interval holds no effect, refined between two steps."""
-        first = next((point for point in points if point.lower is not None), None)
-        is_above = first is not None and first.lower is not None and first.lower > null
 
-        def margin(point: Swept) -> float:
-            """How far the interval is from no effect, on the side where it started."""
-            if point.lower is None or point.upper is None:
-                return math.inf
-            return point.lower - null if is_above else null - point.upper
+def _first_crossing(
+    steps: Sequence[Step],
+    at: Callable[[float], Step],
+    measure: Callable[[Estimate], _Margin],
+    zero: float,
+    precision: float,
+) -> tuple[float | None, Range | None]:
+    """The first value at which the margin is gone, or else two values that it lies between."""
 
-        step = next((k for k, point in enumerate(points) if margin(point) <= 1e-12), None)
-        if not step:
-            return None if step is None else points[0].value
-        before, after = points[step - 1], points[step]
-        close = 1e-7 * abs(after.value - before.value)
-        for attempt in range(_MAX_STEPS):
-            if abs(after.value - before.value) <= close or not clock.left:
-                break
-            # Bounds are mostly piecewise linear, so the chord soon hits; halving is the safeguard.
-            drop = margin(before) - margin(after)
-            share = margin(before) / drop if attempt % 2 == 0 and math.isfinite(drop) else 0.5
-            value = before.value + min(max(share, 1e-7), 1 - 1e-7) * (after.value - before.value)
-            middle = self._at(query, value, clock.share(4))
-            before, after = (before, middle) if margin(middle) <= 1e-12 else (middle, after)
-        return after.value
+    def margin(step: Step) -> _Margin:
+        return measure(step.estimate) if step.estimate else _Margin(math.inf, math.inf)
+
+    first = next((k for k, step in enumerate(steps) if margin(step).proven <= zero), None)
+    if first is None:
+        return None, None
+    gone = next((step for step in steps[first:] if margin(step).reached <= zero), steps[-1])
+    before, after = steps[max(first - 1, 0)], gone
+    if gone is not steps[first] or margin(gone).reached > zero:
+        return None, (before.value, after.value)
+    if first == 0:
+        return after.value, None
+    known = {step.value: step for step in (before, after)}
+
+    def signed(value: float) -> float:
+        nonlocal before, after
+        step = known.get(value) or at(value)
+        proven, reached = margin(step)
+        if proven <= zero < reached:
+            raise _UndecidedError
+        before, after = (step, after) if proven > zero else (before, step)
+        # A margin may stay at zero or be infinite, and Brent's method needs finite signs.
+        return min(max(proven - 2 * zero * (proven <= zero), -1 / SAME), 1 / SAME)
+
+    from scipy.optimize import brentq
+
+    try:
+        close = precision * abs(after.value - before.value)
+        return float(brentq(signed, before.value, after.value, xtol=close, disp=False)), None
+    except _UndecidedError:
+        return None, (before.value, after.value)

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalbound.errors import FailedError, InvalidError, TooLargeError
+from causalbound.errors import FailedError, TooLargeError
 from causalbound.problem.extent import Range, extent
-from causalbound.problem.problem import Problem, Query
+from causalbound.problem.problem import Query
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import Interval
 from causalbound.statistics.confidence.estimator import Estimator, estimator
@@ -32,22 +32,6 @@ class Confidence:
     upper: float
     method: str
     notes: tuple[str, ...] = ()
-
-
-def require_samples(problem: Problem) -> None:
-    tables = [table for table in problem.tables if table.has_numbers]
-    if not tables:
-        raise InvalidError(
-            "a confidence interval needs a sample, and this spec has no table of data. Give "
-            "counts, or a table of probabilities with its sample size, such as 'n: 500'."
-        )
-    for table in tables:
-        if not table.is_sample:
-            raise InvalidError(
-                f"a confidence interval needs the sample size of {table.text}. Give counts, or "
-                "add its size to the table, such as 'n: 500'.",
-                table.where,
-            )
 
 
 def confidence(
