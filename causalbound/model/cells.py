@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from causalbound.model.polynomial import ONE, Polynomial
 from causalbound.model.quantities import Conditional, Translator
 from causalbound.model.scalars import Margin, Number, Scalar
 from causalbound.problem.table import MISSING, Table
+from causalbound.problem.variable import Variable
 
 MAX_COMPLETIONS = 100_000
 
@@ -47,7 +48,7 @@ class Cells:
 
     def _facts(self, own: tuple[int, ...], given: tuple[int, ...], weighed: bool) -> Iterator[Fact]:
         table, blocks = self.table, ((own, given),)
-        weights, totals = self._totals(range(len(self.sizes))), self._totals(given)
+        weights, totals = _totals(table, range(len(self.sizes))), _totals(table, given)
         for cell, weight, total in zip(table.cells.tolist(), weights, totals, strict=True):
             joint, below, cancelled = self._conditional(cell, own, given)
             if weighed or cancelled:
@@ -57,13 +58,7 @@ class Cells:
     def imputed(self) -> Iterator[Imputed]:
         """Each incomplete row may be any mixture of the cells that agree with it."""
         table, entries = self.table, self.translator.vocabulary.entries
-        options = [
-            [
-                range(size) if level == MISSING else [level]
-                for level, size in zip(row, self.sizes, strict=True)
-            ]
-            for row in table.cells.tolist()
-        ]
+        options = possible_levels(table, entries.variables)
         counts = [math.prod(map(len, row)) for row in options]
         if sum(counts) > MAX_COMPLETIONS:
             raise TooLargeError(
@@ -71,13 +66,10 @@ class Cells:
                 "cells; use fewer variables or levels",
                 table.where,
             )
-        named = (table.cells[:, : table.conditions] != MISSING).all()
-        weights = self._totals(range(len(self.sizes)))
-        wholes = self._totals(self.conditions if named else ())
+        named = named_conditions(table) == table.conditions
         masses: dict[tuple[int, ...], list[tuple[Number, Polynomial]]] = {}
         totals: dict[tuple[int, ...], list[tuple[Number, Polynomial]]] = {}
-        for row, ways, weight, whole in zip(options, counts, weights, wholes, strict=True):
-            share = weight / whole
+        for row, ways, share in zip(options, counts, row_shares(table), strict=True):
             first = entries.completion(ways) * LEVELS if ways > 1 else 0
             is_placed = math.prod(map(len, row[: table.conditions])) == 1
             for way, cell in enumerate(itertools.product(*row)):
@@ -92,15 +84,36 @@ class Cells:
             total = sums[cell[: table.conditions]]
             yield Imputed(joint, below, Polynomial.combine(parts), total, table, cell, cancelled)
 
-    def _totals(self, columns: Sequence[int]) -> list[Scalar]:
-        """For each row, the weight of all rows that agree with it on these columns."""
-        group, rows = group_rows(self.table.cells[:, np.array(columns, dtype=int)])
-        totals = Margin(self.table, group, len(rows)).scalars()
-        return [totals[index] for index in group.tolist()]
-
     def _conditional(
         self, cell: Sequence[int], own: Sequence[int], given: Sequence[int]
     ) -> Conditional:
         conditions = self.translator.conditions
         events = (conditions.of(cell_event(self.table, cell, part), {}) for part in (own, given))
         return self.translator.conditional(*events)
+
+
+def possible_levels(table: Table, variables: Mapping[str, Variable]) -> list[list[Sequence[int]]]:
+    """For each row, the levels that each of its columns may truly have."""
+    every = [range(variables[term.variable].size) for term in table.columns]
+    return [
+        [levels if level == MISSING else [level] for level, levels in zip(row, every, strict=True)]
+        for row in table.cells.tolist()
+    ]
+
+
+def named_conditions(table: Table) -> int:
+    """How many columns tell the table's samples apart: none, if some row does not give them."""
+    return table.conditions if (table.cells[:, : table.conditions] != MISSING).all() else 0
+
+
+def row_shares(table: Table) -> list[Number]:
+    """Each row's share of the sample that it is in."""
+    own, whole = (_totals(table, range(k)) for k in (len(table.columns), named_conditions(table)))
+    return [weight / total for weight, total in zip(own, whole, strict=True)]
+
+
+def _totals(table: Table, columns: Sequence[int]) -> list[Scalar]:
+    """For each row, the weight of all rows that agree with it on these columns."""
+    group, rows = group_rows(table.cells[:, np.array(columns, dtype=int)])
+    totals = Margin(table, group, len(rows)).scalars()
+    return [totals[index] for index in group.tolist()]

@@ -9,11 +9,11 @@ from causalbound.arrays import Bools, Floats
 from causalbound.model.constraints import Constraints
 from causalbound.model.evidence import Evidence
 from causalbound.model.facts import Fact
+from causalbound.model.incomplete import with_free_rows
 from causalbound.model.polynomial import ZERO, Compound, Polynomial, contents
 from causalbound.problem.problem import Assumption
 from causalbound.problem.table import Table
 from causalbound.solve.clock import Clock
-from causalbound.statistics.fit.incomplete import with_free_rows
 from causalbound.statistics.fit.losses import Deviance, Loss, Rounding
 from causalbound.statistics.fit.multinomials import Multinomials
 from causalbound.statistics.fit.projection import NOISE, Projection, best_projection
@@ -33,14 +33,9 @@ class Move:
     """The tables are all samples, or all probabilities."""
 
     def __init__(self, evidence: Evidence, tables: Collection[Table]) -> None:
-        self._evidence, self._held = evidence, without(evidence, tables)
-        self._facts = [fact for fact in evidence.facts if fact.table in tables]
-        self._imputed = list(self._held.imputed)
-        for table in tables:
-            if incomplete := [cell for cell in evidence.imputed if cell.table is table]:
-                facts, imputed = with_free_rows(incomplete, evidence.vocabulary.entries)
-                self._facts += facts
-                self._imputed += imputed
+        self._evidence = free = with_free_rows(evidence, tables)
+        self._held = without(evidence, tables)
+        self._facts = [fact for fact in free.facts if fact.table in tables]
         own = [each for each in evidence.factorizations if each.table in tables]
         self.cells = cells = Multinomials(own, self._facts)
         sizes = cells.totals(cells.weights)
@@ -51,7 +46,7 @@ class Move:
         )
         self._read = [part for fact in self._facts for part in (fact.event, fact.given)]
         violations = _violations(evidence)
-        hard = replace(self._held, imputed=tuple(self._imputed), violations=violations)
+        hard = replace(self._held, imputed=free.imputed, violations=violations)
         self._hard = Constraints(hard)
         self.space = Space(self._hard, cells.shares, self._read, 0.0)
         rest = self._hard.apart_from(self.space.program)
@@ -96,9 +91,7 @@ class Move:
                 facts.append(
                     replace(fact, value=fact.value if is_same else value, is_implied=is_implied)
                 )
-        return replace(
-            self._evidence, facts=(*self._held.facts, *facts), imputed=tuple(self._imputed)
-        )
+        return replace(self._evidence, facts=(*self._held.facts, *facts))
 
     def _free_facts(self, shares: Floats) -> set[Fact]:
         """The likelihood does not say how mass is shared among empty cells, so neither do we."""

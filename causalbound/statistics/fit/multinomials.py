@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from causalbound.arrays import Floats, Ints, group_rows, sum_by
+from causalbound.model.cells import named_conditions
 from causalbound.model.factorization import Factorization, Step
 from causalbound.model.facts import Fact
 from causalbound.model.polynomial import ONE, Polynomial
-from causalbound.problem.table import MISSING, Table
+from causalbound.problem.table import Table
 
 
 @dataclass(eq=False)
@@ -108,11 +109,6 @@ class Multinomials:
             part.add(ONE - Polynomial.combine((1.0, share) for share in part.shares), 0.0, 0.0)
         self.parts += parts.values()
         return np.arange(len(places)), places
-
-
-def named_conditions(table: Table) -> int:
-    """How many columns tell the table's samples apart: none, if some row does not give them."""
-    return table.conditions if (table.cells[:, : table.conditions] != MISSING).all() else 0
 
 
 def _amounts(table: Table) -> tuple[Floats, Floats]:
