@@ -6,9 +6,9 @@ Levels are positions in `Variable.labels`. Named queries, `for` and `do` are gon
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal, TypeAlias, cast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 Relation: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">="]
 Operator: TypeAlias = Literal["+", "-", "*", "/"]
@@ -47,6 +47,19 @@ class Compare:
 
 
 @dataclass(frozen=True)
+class Threshold:
+    """The event `term - minus > number`, or the like, on a variable that takes real numbers.
+
+    It has no meaning for the solvers: `events.on_levels` rewrites it once there are levels.
+    """
+
+    term: Term
+    relation: Literal["<", "<=", ">", ">="]
+    number: float
+    minus: Term | None = None
+
+
+@dataclass(frozen=True)
 class Not:
     event: Event
 
@@ -65,7 +78,7 @@ class Or:
     events: tuple[Event, ...]
 
 
-Event: TypeAlias = Compare | Not | And | Or
+Event: TypeAlias = Compare | Threshold | Not | And | Or
 SURE = And(())
 
 
@@ -94,6 +107,15 @@ class Mean:
 
 
 @dataclass(frozen=True)
+class Quantile:
+    """The least y with `P(term <= y | given) >= share`. The share is strictly between 0 and 1."""
+
+    term: Term
+    share: float
+    given: Event = SURE
+
+
+@dataclass(frozen=True)
 class Arithmetic:
     """A leading minus is `0 - x`."""
 
@@ -111,8 +133,11 @@ class Sum:
 
 
 # A term is a quantity only inside a mean.
-Quantity: TypeAlias = Number | Parameter | Index | Term | Probability | Mean | Arithmetic | Sum
+Quantity: TypeAlias = (
+    Number | Parameter | Index | Term | Probability | Mean | Quantile | Arithmetic | Sum
+)
 Expression: TypeAlias = Quantity | Event
+AnyExpression = TypeVar("AnyExpression", bound=Expression)
 
 
 def parts(expression: Expression) -> tuple[Expression, ...]:
@@ -120,11 +145,13 @@ def parts(expression: Expression) -> tuple[Expression, ...]:
     match expression:
         case Compare(left, _, right):
             return (left,) if isinstance(right, int) else (left, right)
+        case Threshold(term, _, _, minus):
+            return (term, minus) if minus else (term,)
         case Not(event):
             return (event,)
         case And(events) | Or(events):
             return events
-        case Probability(inner, given) | Mean(inner, given):
+        case Probability(inner, given) | Mean(inner, given) | Quantile(inner, _, given):
             return (inner, given)
         case Arithmetic(_, left, right):
             return (left, right)
@@ -139,6 +166,20 @@ def walk(expression: Expression) -> Iterator[Expression]:
     while stack:
         yield (top := stack.pop())
         stack.extend(reversed(parts(top)))
+
+
+def rewritten(expression: AnyExpression, rule: Callable[[Expression], Expression]) -> AnyExpression:
+    """The expression with the rule applied to each of its parts, innermost first, then to it."""
+
+    def inner(field: Any) -> Any:
+        if isinstance(field, Expression):
+            return rewritten(field, rule)
+        return tuple(map(inner, field)) if isinstance(field, tuple) else field
+
+    found: Expression = expression
+    if parts(found):
+        found = replace(found, **{name: inner(field) for name, field in vars(found).items()})
+    return cast(AnyExpression, rule(found))
 
 
 def terms(expression: Expression) -> list[Term]:

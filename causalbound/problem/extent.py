@@ -10,6 +10,7 @@ from causalbound.problem.expression import (
     Number,
     Parameter,
     Probability,
+    Quantile,
     Quantity,
     Sum,
     Term,
@@ -25,7 +26,9 @@ def extent(quantity: Quantity, problem: Problem) -> Range:
             return value, value
         case Parameter(name):
             return problem.parameters[name], problem.parameters[name]
-        case Index(_, name) | Term(name):
+        case Index(_, name) | Term(name) | Quantile(Term(name)):
+            if numeric := problem.variables[name].numeric:
+                return numeric.low, numeric.high
             return min(problem.variables[name].scores), max(problem.variables[name].scores)
         case Probability():
             return 0.0, 1.0

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Literal
 
 from causalbound.errors import Location
-from causalbound.problem.expression import Event, Quantity, Relation
+from causalbound.problem.expression import Event, Index, Quantity, Relation
 from causalbound.problem.graph import Graph
 from causalbound.problem.table import Table
 from causalbound.problem.variable import Variable
@@ -33,6 +33,8 @@ class Statement:
     right: Quantity
     # It holds within each stratum of the covariates that has mass, and not just overall.
     per_stratum: bool = False
+    # It holds for each level of these, which a numeric variable gets only from its knots.
+    indices: tuple[Index, ...] = ()
 
 
 @dataclass(frozen=True)

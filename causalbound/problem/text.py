@@ -1,5 +1,6 @@
 """Expressions written back in the spec's language, so that they can be pasted as queries."""
 
+import math
 import re
 from collections.abc import Mapping
 
@@ -17,23 +18,25 @@ from causalbound.problem.expression import (
     Or,
     Parameter,
     Probability,
+    Quantile,
     Sum,
     Term,
+    Threshold,
     Value,
+    operands,
 )
 from causalbound.problem.variable import Variable
 
 KEYWORDS = frozenset({"and", "or", "not", "for", "in", "do", "sum"})
 NAME = r"[^\W\d][\w.]*"
 NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
 
 
-def quoted(word: str) -> str:
+def quoted(name: str) -> str:
     """A name or label, in quotes unless it reads as one word or number."""
-    if word not in KEYWORDS and re.fullmatch(f"{NAME}|-?{NUMBER}", word):
-        return word
-    return f"'{word}'" if '"' in word else f'"{word}"'
+    if name not in KEYWORDS and re.fullmatch(f"{NAME}|-?{NUMBER}", name):
+        return name
+    return f"'{name}'" if '"' in name else f'"{name}"'
 
 
 def number_text(value: float) -> str:
@@ -41,59 +44,111 @@ def number_text(value: float) -> str:
 
 
 def text(expression: Expression, variables: Mapping[str, Variable], tight: bool = False) -> str:
-    """`tight` writes `X=1` for `X = 1`, which suits long formulas."""
-    gap = "" if tight else " "
+    return Notation(variables, tight).write(expression)
 
-    def value(variable: str, item: Value) -> str:
-        return quoted(variables[variable].labels[item]) if isinstance(item, int) else show(item)
 
-    def conditional(inner: Expression, given: Event) -> str:
-        return show(inner) if given == SURE else f"{show(inner)} | {show(given)}"
+def adds(item: Expression) -> bool:
+    return isinstance(item, Arithmetic) and item.operator in "+-"
 
-    def operand(event: Event) -> str:
-        return f"({show(event)})" if isinstance(event, And | Or) else show(event)
 
-    def arithmetic(item: Arithmetic) -> str:
-        # A long sum leans left, so that side is walked in a loop, not by recursion.
-        rank, pieces = PRECEDENCE[item.operator], []
-        left: Expression = item
-        while isinstance(left, Arithmetic) and PRECEDENCE[left.operator] == rank:
-            pieces.append(f" {left.operator} {bracketed(left.right, rank + 1)}")
-            left = left.left
-        rest = "".join(reversed(pieces))
-        if left == Number(0) and rest.startswith(" - "):
-            return "-" + rest[3:]
-        return bracketed(left, rank) + rest
+class Notation:
+    """The walk that prints an expression, with the spec's signs. `LatexNotation` has others."""
 
-    def bracketed(item: Expression, rank: int) -> str:
-        looser = isinstance(item, Arithmetic) and PRECEDENCE[item.operator] < rank
-        return f"({show(item)})" if looser else show(item)
+    # The signs that are not written as the language has them.
+    signs: Mapping[str, str] = {}
+    sets, times = "=", " * "
+    word = index = staticmethod(quoted)
+    number = staticmethod(number_text)
 
-    def show(item: Expression) -> str:
+    def __init__(self, variables: Mapping[str, Variable], tight: bool = False) -> None:
+        """`tight` writes `X=1` for `X = 1`, which suits long formulas."""
+        self.variables = variables
+        self.gap = "" if tight else " "
+
+    def write(self, item: Expression) -> str:
         match item:
             case Number(number):
-                return number_text(number)
-            case Parameter(name) | Index(name) | Term(name, ()):
-                return quoted(name)
+                return self.number(number)
+            case Index(name):
+                return self.index(name)
+            case Parameter(name) | Term(name, ()):
+                return self.word(name)
             case Term(name, settings):
-                inner = ", ".join(f"{quoted(key)}={value(key, to)}" for key, to in settings)
-                return f"{quoted(name)}({inner})"
-            case Compare(left, relation, right):
-                return f"{show(left)}{gap}{relation}{gap}{value(left.variable, right)}"
+                inner = (self.word(k) + self.sets + self._value(k, to) for k, to in settings)
+                return f"{self.word(name)}({', '.join(inner)})"
+            case Compare():
+                return self._compare(item)
+            case Threshold(term, relation, number, minus):
+                side = " - ".join(self.write(part) for part in (term, minus) if part)
+                return self.gap.join([side, self.sign(relation), self.number(number)])
             case Not(event):
-                return f"not {operand(event)}"
+                return self.negation(event)
             case And(events):
-                return ", ".join(map(operand, events))
+                return ", ".join(map(self._operand, events)) or self.sign("true")
             case Or(events):
-                return " or ".join(map(operand, events))
+                return f" {self.sign('or')} ".join(map(self._operand, events)) or self.sign("false")
             case Probability(event, given):
-                return f"P({conditional(event, given)})"
+                return f"P({self.write(event)}{self.condition(given)})"
             case Mean(body, given):
-                return f"E[{conditional(body, given)}]"
-            case Sum(indices, body):
-                over = ", ".join(f"{quoted(i.name)} in {quoted(i.variable)}" for i in indices)
-                return f"sum[{over}]({show(body)})"
+                return f"E[{self.write(body)}{self.condition(given)}]"
+            case Quantile(term, share, given):
+                inner_text = f"{self.write(term)}, {self.number(share)}{self.condition(given)}"
+                return f"{self.word('quantile')}({inner_text})"
+            case Sum():
+                return self.summation(item)
             case Arithmetic():
-                return arithmetic(item)
+                return self._additions(item) if adds(item) else self.product(item)
 
-    return show(expression)
+    def sign(self, sign: str) -> str:
+        return self.signs.get(sign, sign)
+
+    def bracketed(self, words: str) -> str:
+        return f"({words})"
+
+    def grouped(self, item: Expression) -> str:
+        """An operand, in brackets if it adds or is negative."""
+        words = self.write(item)
+        return self.bracketed(words) if adds(item) or words.startswith("-") else words
+
+    def condition(self, given: Event) -> str:
+        return "" if given == SURE else f" {self.sign('|')} {self.write(given)}"
+
+    def negation(self, event: Event) -> str:
+        return f"not {self._operand(event)}"
+
+    def summation(self, item: Sum) -> str:
+        over = ", ".join(f"{quoted(i.name)} in {quoted(i.variable)}" for i in item.indices)
+        return f"sum[{over}]({self.write(item.body)})"
+
+    def product(self, item: Arithmetic) -> str:
+        (_, first), *rest = operands(item, "*/")
+        words = [self.grouped(first)]
+        for sign, factor in rest:
+            written = self.write(factor)
+            words += [sign, self.bracketed(written) if isinstance(factor, Arithmetic) else written]
+        return " ".join(words)
+
+    def _additions(self, item: Arithmetic) -> str:
+        (_, first), *rest = operands(item, "+-")
+        others = "".join(f" {sign} {self.grouped(term)}" for sign, term in rest)
+        is_negated = first == Number(0) and rest[0][0] == "-"
+        return "-" + others[3:] if is_negated else self.write(first) + others
+
+    def _operand(self, event: Event) -> str:
+        several = isinstance(event, And | Or) and len(event.events) > 1
+        return f"({self.write(event)})" if several else self.write(event)
+
+    def _value(self, variable: str, item: Value) -> str:
+        if isinstance(item, int):
+            return self.word(self.variables[variable].labels[item])
+        return self.write(item)
+
+    def _compare(self, item: Compare) -> str:
+        name, relation, right = item.left.variable, item.relation, item.right
+        cuts = self.variables[name].cuts
+        if cuts and isinstance(right, int) and relation not in ("=", "!="):
+            # The order of bins is written in the column's units, as it is read.
+            edges = (-math.inf, *cuts, math.inf)
+            edge = edges[right + (relation in (">", "<="))]
+            return self.write(Threshold(item.left, ">" if ">" in relation else "<=", edge))
+        return self.gap.join([self.write(item.left), self.sign(relation), self._value(name, right)])

@@ -69,7 +69,7 @@ def test_precedence():
         ("E[Y(M(Z=0)) | do(X=1)]", "E[Y(X=1, M(X=1, Z=0))]"),
         ("E[Y(X=0) | do(X=1)]", "E[Y(X=0)]"),
         ("P(D > 2.5)", "P(D >= 10)"),
-        ("P(D <= -1)", "P(D < 0)"),
+        ("P(D <= -1)", "P(D <= -1.5)"),
         ("P(D < 99)", "P(D <= 10)"),
         ("P(D >= 99)", "P(D > 10)"),
         ("P(0 ≤ D < 10)", "P(D >= 0, D < 10)"),
@@ -134,7 +134,9 @@ def random_quantity(rng, variables, depth, indices=()):
     def event(depth):
         if depth == 0:
             name = rng.choice(list(variables))
-            return Compare(term(name, 2), rng.choice(["=", "!=", "<", ">="]), value(name, 1))
+            # The order of bins has one spelling, at a cut.
+            relations = ["=", "!="] if name == "A" else ["=", "!=", "<", ">="]
+            return Compare(term(name, 2), rng.choice(relations), value(name, 1))
         pair = event(depth - 1), event(0)
         return rng.choice([And(pair), Or(pair), Not(pair[0])])
 
@@ -189,7 +191,7 @@ def test_long_chains_keep_their_value_and_stay_shallow(signs):
         ("P(Y(X=1, X=0) = 1)", "two values"),
         ("P(Y(X=Z) = 1)", "term of X"),
         ("P(Y(1) = 1)", "not a setting"),
-        ("P(Y(X=1) - Y(X=0) > 0)", "no arithmetic"),
+        ("P(Y(X=1) + Y(X=0) > 0)", "only arithmetic"),
         ("1 - P(Y)", "Y = 1"),
         ("Y(X=1)", "E[Y(X=1)]"),
         ("E[P(Y = 1)]", "inside E"),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
+from causalbound.problem.events import all_of
 from causalbound.problem.expression import (
     Arithmetic,
     Expression,
@@ -17,8 +18,8 @@ from causalbound.problem.expression import (
     Sum,
     parts,
 )
-from causalbound.spec.language.events import all_of, conditions, event
-from causalbound.spec.language.named import ARGUMENTS, named
+from causalbound.spec.language.events import conditions, event
+from causalbound.spec.language.named import ARGUMENTS, named, quantile
 from causalbound.spec.language.scope import Scope
 from causalbound.spec.language.syntax import Node
 from causalbound.spec.words import number, shown, suggestion
@@ -26,7 +27,7 @@ from causalbound.spec.words import number, shown, suggestion
 # Later stages recurse over expressions, so longer chains are balanced and depth is limited.
 LONGEST_PLAIN_CHAIN = 16
 MAX_DEPTH = 150
-FUNCTIONS = ("P", "E", *ARGUMENTS)
+FUNCTIONS = ("P", "E", "quantile", *ARGUMENTS)
 
 
 def quantity(node: Node, scope: Scope) -> Quantity:
@@ -103,6 +104,10 @@ def _call(node: Node, scope: Scope) -> Quantity:
     given, scope = conditions(node.given, scope)
     if node.word == "P":
         return Probability(all_of([event(part, scope) for part in node.parts]), all_of(given))
+    if node.word == "quantile":
+        if len(node.parts) != 2:
+            raise scope.error(node, "quantile takes a term and a share: quantile(Y(X=1), 0.5).")
+        return quantile(scope.term(node.parts[0]), node.parts[1], given, scope)
     if len(node.parts) > 1:
         raise scope.error(node, "a mean is of one quantity. Conditions go after '|'.")
     return Mean(_quantity(node.parts[0], scope, in_mean=True), all_of(given))

@@ -76,6 +76,7 @@ class Scope:
             if name in found:
                 raise self.error(over, f"the index {shown(name)} is repeated. Rename one.")
             found[name] = Index(name, self.variable(over))
+            self.need_levels(over.word, over, "run over its levels")
         return tuple(found.values())
 
     def under(self, settings: Sequence[Node]) -> "Scope":
@@ -90,6 +91,8 @@ class Scope:
     def potential(self, variable: str, own: Mapping[str, Value], node: Node) -> Term:
         settings = {**self.intervention, **own}
         self.names.check_intervention(settings, node, self.sentence)
+        for name in settings:
+            self.need_levels(name, node, "set it, or to use it as a mediator")
         return Term(variable, tuple(sorted(settings.items())))
 
     def settings(self, nodes: Sequence[Node]) -> dict[str, Value]:
@@ -100,6 +103,7 @@ class Scope:
                 name, value = self.variable(node), self.term(node)
             elif node.signs == ("=",) and node.parts[0].kind == "name":
                 name = self.variable(node.parts[0])
+                self.need_levels(name, node, "set it")
                 value = self.value(name, node.parts[1])
             else:
                 message = f"{self.quote(node)} is not a setting. Write one as in Y(X=1) or do(X=1)."
@@ -115,8 +119,12 @@ class Scope:
         """What a variable is set to or compared with: an index, else a label, else a term."""
         scale, label = self.scales[variable], label_of(node)
         if node.kind == "name" and node.word in self.bound:
+            self.need_levels(variable, node, f"compare it with the index {node.word}")
             return self._bound_level(scale, node)
         is_term = node.kind == "call" or (node.kind == "name" and node.word in self.scales)
+        if scale.variable.numeric and not is_term:
+            message = f"{variable} is numeric. Compare it with a number or a term."
+            raise self.error(node, message)
         if label is not None and (level := scale.find(label, loosely=not is_term)) is not None:
             return level
         if is_term or node.word in self.names.latents:
@@ -147,11 +155,21 @@ class Scope:
             raise self.error(node, scale.no_such_level(label))
         return level
 
+    def need_levels(self, name: str, node: Node, purpose: str) -> None:
+        if self.scales[name].variable.numeric:
+            mend = declaration(name, "{cut: [30, 50]}")
+            message = f"{name} is numeric. To {purpose}, declare its levels or cut it: {mend}."
+            raise self.error(node, message)
+
     def need_order(self, name: str, node: Node) -> None:
         """The data alone do not say how words are ordered, or which levels went unseen."""
         scale = self.scales[name]
         labels = scale.variable.labels
-        if scale.variable.declared or (scale.is_numeric and len(labels) <= 2):
+        if (
+            scale.variable.declared
+            or scale.variable.numeric
+            or (scale.is_numeric and len(labels) <= 2)
+        ):
             return
         cause = "is averaged or ordered, so every level that it could take matters"
         if not scale.is_numeric:

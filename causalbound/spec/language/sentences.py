@@ -9,7 +9,7 @@ from itertools import pairwise, product
 from typing import Literal, cast
 
 from causalbound.errors import InvalidError, Location, TooLargeError
-from causalbound.problem.expression import Relation
+from causalbound.problem.expression import Quantile, Relation, walk
 from causalbound.problem.problem import Assumption, Expectation, Query, Statement
 from causalbound.spec.language.events import event
 from causalbound.spec.language.quantities import FUNCTIONS, quantity
@@ -145,10 +145,13 @@ def _statements(node: Node, text: str, scope: Scope) -> list[Statement]:
     if node.kind != "compare" or not set(node.signs) <= {"=", "<=", ">="}:
         message = "a statement is two quantities with =, <= or >= between, as in P(Y = 1) <= 0.1."
         raise scope.error(node, message)
-    sides = pairwise(quantity(part, scope) for part in node.parts)
+    sides = [quantity(part, scope) for part in node.parts]
+    if any(isinstance(part, Quantile) for side in sides for part in walk(side)):
+        message = "only a query takes a quantile. Write a probability, as in P(Y <= 3) >= 0.5."
+        raise scope.error(node, message)
     return [
         Statement(text, scope.sentence.where, left, cast(Literal["=", "<=", ">="], sign), right)
-        for (left, right), sign in zip(sides, node.signs, strict=True)
+        for (left, right), sign in zip(pairwise(sides), node.signs, strict=True)
     ]
 
 

@@ -1,0 +1,52 @@
+"""Events built from others, and events on numbers as events on levels."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+
+from causalbound.problem.expression import And, Compare, Event, Or, Relation, Term, Threshold
+from causalbound.problem.variable import RELATIONS, Variable
+
+
+def all_of(events: Sequence[Event]) -> Event:
+    return events[0] if len(events) == 1 else And(tuple(events))
+
+
+def any_of(events: Sequence[Event]) -> Event:
+    return events[0] if len(events) == 1 else Or(tuple(events))
+
+
+def ranked(variable: Variable) -> list[int]:
+    """The levels, lowest first: numbers by size, and words and bins as they were declared."""
+    levels = range(variable.size)
+    return list(levels) if variable.cuts else sorted(levels, key=variable.scores.__getitem__)
+
+
+def on_levels(event: Threshold, variables: Mapping[str, Variable]) -> Event:
+    """The same event in levels, each of which counts as its score."""
+    term, relation, minus = event.term, event.relation, event.minus
+    if minus and event.number == 0:
+        return Compare(term, relation, minus)
+    # In decimals, 0.3 - 0.1 is 0.2, as the user expects.
+    scores, margin = _decimals(variables[term.variable].scores), Decimal(repr(event.number))
+    if minus is None:
+        return _beyond(term, relation, margin, scores)
+    return any_of(
+        [
+            And((Compare(minus, "=", level), _beyond(term, relation, score + margin, scores)))
+            for level, score in enumerate(_decimals(variables[minus.variable].scores))
+        ]
+    )
+
+
+def _decimals(numbers: Iterable[float]) -> list[Decimal]:
+    return [Decimal(repr(float(number))) for number in numbers]
+
+
+def _beyond(term: Term, relation: Relation, number: Decimal, scores: Sequence[Decimal]) -> Event:
+    """An order comparison with a number, as one with the nearest level that satisfies it."""
+    meeting = [score for score in scores if RELATIONS[relation](score, number)]
+    if relation in (">", ">="):
+        edge = min(meeting, default=max(scores))
+        return Compare(term, ">=" if meeting else ">", scores.index(edge))
+    edge = max(meeting, default=min(scores))
+    return Compare(term, "<=" if meeting else "<", scores.index(edge))
