@@ -50,7 +50,7 @@ def causalbound(
 
 
 def run(arguments: list[str]) -> int:
-    """The exit code."""
+    """Runs one command line, and returns its exit code."""
     try:
         return app(arguments or ["--help"], prog_name="causalbound", standalone_mode=False) or 0
     except typer.TyperException as error:
@@ -58,6 +58,8 @@ def run(arguments: list[str]) -> int:
     except CausalboundError as error:
         status, message = error.status, str(error)
     except Exception as error:  # Such as a full disk, or no more processes.
+        if "--debug" in arguments:
+            raise
         status, message = Status.FAILED, f"{type(error).__name__}: {error}"
     print(f"causalbound: {visible(message)}", file=sys.stderr)
     if "--json" in arguments and status is Status.INVALID:

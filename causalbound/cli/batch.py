@@ -14,8 +14,9 @@ from causalbound.cli import INTERRUPTED
 from causalbound.cli.display import Display
 from causalbound.cli.folders import find_specs
 from causalbound.cli.pool import News, cores, run_many, run_one
-from causalbound.cli.task import Outcome, Spec, Task
+from causalbound.cli.task import Job, Outcome, Task
 from causalbound.errors import Status
+from causalbound.report.escape import visible
 from causalbound.results.base import worst
 
 # As shells report a process that SIGPIPE ended.
@@ -32,32 +33,28 @@ def run_batch(
     csv: Path | None,
     scheduler: str | None,
 ) -> int:
-    """The exit code."""
+    """Runs the task on every spec under these paths, and returns the exit code."""
     specs = find_specs(paths)
     many = len(specs) > 1
     task = replace(task, has_progress=task.has_progress and not many, brief=many)
+    task = replace(task, keep_data=bool(junit or csv))
     if not json:
         from causalbound.report.screen import Screen
 
         task = replace(task, screen=Screen.of(sys.stdout))
-    writers = []
-    if junit or csv:
-        from causalbound.cli import reports
+    reports = None
+    if junit or csv or task.plot:
+        from causalbound.cli.reports import Reports
 
-        writers.append(reports.prepare(junit, csv))
-        task = replace(task, keep_data=True)
-    if task.plot:
-        from causalbound.cli import pictures
-
-        writers.append(pictures.prepare(task.plot, specs))
+        reports = Reports(task, specs, junit, csv)
     if scheduler is not None:
         from causalbound.cli.cluster import run_on_cluster
 
         news = run_on_cluster(task, specs, scheduler)
     elif task.has_progress:
-        news = run_one(task, Spec(specs[0], specs[0]))
+        news = run_one(task, Job(specs[0], specs[0]))
     else:
-        news = run_many(task, [Spec(path, path) for path in specs], jobs or cores())
+        news = run_many(task, [Job(path, path) for path in specs], jobs or cores())
 
     # Unwinding, unlike the default, stops the workers and gives the terminal its cursor back.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -79,8 +76,8 @@ def run_batch(
         # Python flushes once more at exit, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
-    for write in writers:
-        write(outcomes)
+    if reports:
+        reports.write(outcomes)
     return worst(outcome.status for outcome in outcomes).exit_code
 
 
@@ -91,6 +88,8 @@ def _print_in_order(news: Iterable[News], display: Display, errors_apart: bool) 
         early.update(item.finished)
         while outcome := early.pop(len(printed), None):
             printed.append(outcome)
+            if outcome.traceback:
+                print(visible(outcome.traceback), end="", file=sys.stderr)
             if errors_apart and outcome.status is Status.INVALID:
                 display.close()
                 sys.stderr.write(outcome.text)

@@ -14,7 +14,7 @@ from typing import Any
 
 from causalbound.cli.pool import TICK_SECONDS, News
 from causalbound.cli.relay import relay
-from causalbound.cli.task import Outcome, Spec, Task
+from causalbound.cli.task import Job, Outcome, Task
 from causalbound.errors import InvalidError, Status
 from causalbound.spec import bundle
 
@@ -67,8 +67,8 @@ def _run(client: Any, task: Task, paths: Sequence[str]) -> Iterator[News]:
             slots = CHUNKS_PER_THREAD * max(threads, 1)
             size = min(CHUNK_SPECS, math.ceil(len(paths) / slots))
             while len(running) < slots and (chunk := list(islice(waiting, size))):
-                specs = [Spec(paths[index], bundle(paths[index])) for index in chunk]
-                future = client.submit(relay, pickle.dumps((task, specs)), pure=False)
+                jobs = [Job(paths[index], bundle(paths[index])) for index in chunk]
+                future = client.submit(relay, pickle.dumps((task, jobs)), pure=False)
                 running[future] = chunk
                 future.add_done_callback(done.put)
         except Exception as error:  # Dask has many errors for a lost scheduler.
@@ -79,7 +79,7 @@ def _run(client: Any, task: Task, paths: Sequence[str]) -> Iterator[News]:
             indices = running.pop(future)
             try:
                 outcomes, cause = future.result(), "the process that ran it died."
-            except Exception as error:
+            except Exception as error:  # Dask raises here whatever went wrong on the worker.
                 outcomes, cause = {}, f"{type(error).__name__}: {error}"
             finished |= {indices[position]: outcome for position, outcome in outcomes.items()}
             finished |= failed([index for index in indices if index not in finished], cause)

@@ -7,12 +7,12 @@ SUFFIXES = (".yaml", ".yml")
 
 
 def find_specs(paths: Sequence[str]) -> list[str]:
-    """A path that yields no spec stays in the list, to be reported in its turn."""
+    """The specs under these paths. A path that has none stays, to be reported in its turn."""
     return [spec for path in paths for spec in list(_inside(path, set())) or [path]]
 
 
 def _inside(folder: str, seen: set[str]) -> Iterator[str]:
-    """In order of name, at any depth. Hidden entries, such as `.github`, are passed over."""
+    """The folder's specs in order of name, at any depth, but for hidden entries like `.github`."""
     if not os.path.isdir(folder) or (real := os.path.realpath(folder)) in seen:
         return
     seen.add(real)

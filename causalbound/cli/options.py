@@ -32,10 +32,13 @@ Significance = Annotated[
         rich_help_panel=SAMPLES,
     ),
 ]
+Debug = Annotated[
+    bool, Option("--debug", help="Print the traceback of a crash, and what solvers print.")
+]
 
 
 def seconds(value: float | None) -> float | None:
-    """The check of an option that is a time."""
+    """The value of an option that is a time, once it is checked."""
     if value is not None and not value >= 0:
         raise typer.BadParameter("give a number of seconds, zero or more.")
     return value
@@ -108,6 +111,7 @@ def _run(
             rich_help_panel=BATCH,
         ),
     ] = None,
+    debug: Debug = False,
 ) -> int:
     from causalbound.cli.batch import run_batch
 
@@ -115,6 +119,7 @@ def _run(
         task,
         options={**task.options, "parameters": _parameters(settings or [])},
         timeout=task.timeout if timeout is None else timeout,
+        debug=debug,
     )
     return run_batch(task, specs, json=json, jobs=jobs, junit=junit, csv=csv, scheduler=scheduler)
 

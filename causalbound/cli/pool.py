@@ -6,7 +6,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 
-from causalbound.cli.task import Outcome, Spec, Task
+from causalbound.cli.task import Job, Outcome, Task
 from causalbound.cli.worker import Worker
 from causalbound.results.base import Answer, Progress
 
@@ -29,19 +29,19 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_many(task: Task, specs: Sequence[Spec], jobs: int) -> Generator[News]:
-    """Closing the generator kills the workers."""
-    waiting = list(enumerate(specs))[::-1]
+def run_many(task: Task, jobs: Sequence[Job], processes: int) -> Generator[News]:
+    """The news of a batch, at each tick. Closing the generator kills the workers."""
+    waiting = list(enumerate(jobs))[::-1]
     idle: list[Worker] = []
     busy: dict[Worker, int] = {}
     finished: dict[int, Outcome] = {}
     try:
         while True:
             # Work is handed out before the news, so that no worker waits for the printing.
-            while waiting and len(busy) < jobs:
+            while waiting and len(busy) < processes:
                 worker = idle.pop() if idle else Worker(task)
-                busy[worker], spec = waiting.pop()
-                worker.give(spec)
+                busy[worker], job = waiting.pop()
+                worker.give(job)
             yield News(finished)
             if not busy:
                 return
@@ -57,8 +57,8 @@ def run_many(task: Task, specs: Sequence[Spec], jobs: int) -> Generator[News]:
             worker.stop()
 
 
-def run_one(task: Task, spec: Spec) -> Generator[News]:
-    """A search that the user watches. The first Ctrl-C ends it with its answers so far."""
+def run_one(task: Task, job: Job) -> Generator[News]:
+    """The news of a job that the user watches. The first Ctrl-C ends it with its answers so far."""
     worker = Worker(task)
 
     def on_ctrl_c(*_: object) -> None:
@@ -66,7 +66,7 @@ def run_one(task: Task, spec: Spec) -> Generator[News]:
         worker.interrupt()
 
     try:
-        worker.give(spec)
+        worker.give(job)
         before = signal.signal(signal.SIGINT, on_ctrl_c)
         while not (outcome := worker.collect()):
             yield News(answers=tuple(worker.answers.values()), progress=worker.progress)

@@ -15,7 +15,7 @@ from causalbound.cli.task import Outcome
 
 
 def relay(work: bytes) -> dict[int, Outcome]:
-    """The outcomes, by position, of a pickled task and its specs."""
+    """The outcomes, by position, of a pickled task and its jobs."""
     from distributed import get_worker
 
     worker = get_worker()
@@ -37,9 +37,9 @@ def relay(work: bytes) -> dict[int, Outcome]:
 
 
 def _main() -> None:
-    task, specs = pickle.load(sys.stdin.buffer)
+    task, jobs = pickle.load(sys.stdin.buffer)
     # News goes out at every tick, so a reader that has died or given up soon ends this too.
-    with suppress(BrokenPipeError), closing(run_many(task, specs, jobs=1)) as news:
+    with suppress(BrokenPipeError), closing(run_many(task, jobs, processes=1)) as news:
         for item in news:
             pickle.dump(item.finished, sys.stdout.buffer)
             sys.stdout.buffer.flush()

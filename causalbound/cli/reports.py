@@ -1,48 +1,94 @@
-"""The files of `--junit` and `--csv`."""
+"""The files that options name: checked before any work is done, and written when all of it is."""
 
 import os
-from collections.abc import Callable, Sequence
-from functools import partial
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
 
-from causalbound.cli.task import Outcome
+from causalbound.cli.task import Outcome, Task
 from causalbound.errors import InvalidError
-from causalbound.report import junit, spreadsheet
+from causalbound.report import junit, plots, spreadsheet
+from causalbound.report.escape import visible
+
+PLACEHOLDER = "{spec}"
+# How an earlier file of each option is known. No other file is ever replaced.
+_IS_EARLIER_REPORT: dict[str, Callable[[bytes], bool]] = {
+    "--junit": lambda content: content.startswith(junit.OPENING.encode()),
+    "--csv": lambda content: content.startswith(spreadsheet.OPENING.encode()),
+    "--plot": lambda content: plots.CREATOR.encode() in content,
+}
+# More than any figure or table, so that a huge data file is refused without being read whole.
+_LARGEST_READ = 2**26
 
 
-def prepare(junit_path: Path | None, csv_path: Path | None) -> Callable[[Sequence[Outcome]], None]:
-    """Check the paths before any work is done. The function returned writes the files."""
-    if junit_path and csv_path and os.path.realpath(junit_path) == os.path.realpath(csv_path):
-        raise InvalidError(f"--junit and --csv both name {csv_path}. Give each its own file.")
-    for path, opening in ((junit_path, junit.OPENING), (csv_path, spreadsheet.OPENING)):
-        if path:
-            check_replaceable(path, partial(_opens_with, opening.encode()))
+class Reports:
+    """The files of one run. Making it refuses any path that would lose something."""
 
-    def write(outcomes: Sequence[Outcome]) -> None:
+    def __init__(
+        self, task: Task, specs: Sequence[str], junit_path: Path | None, csv_path: Path | None
+    ) -> None:
+        self.junit, self.csv = junit_path, csv_path
+        self.per_spec = {
+            option: list(_paths(option, pattern, formats, specs))
+            for option, pattern, formats in [("--plot", task.plot, plots.FORMATS)]
+            if pattern
+        }
+        named = [("--junit", junit_path), ("--csv", csv_path)]
+        named += [(option, path) for option, paths in self.per_spec.items() for path in paths]
+        owners: dict[str, str] = {}
+        for option, path in named:
+            if path:
+                if (other := owners.setdefault(os.path.realpath(path), option)) != option:
+                    message = f"{other} and {option} both name {path}. Give each its own file."
+                    raise InvalidError(message)
+                _check_replaceable(path, _IS_EARLIER_REPORT[option])
+
+    def write(self, outcomes: Sequence[Outcome]) -> None:
         results = [outcome.data for outcome in outcomes]
-        if junit_path:
-            seconds = [each.seconds for each in outcomes]
-            replace_file(junit_path, junit.document(results, seconds).encode())
-        if csv_path:
-            replace_file(csv_path, spreadsheet.document(results).encode())
+        if self.junit:
+            seconds = [outcome.seconds for outcome in outcomes]
+            _replace_file(self.junit, junit.document(results, seconds).encode())
+        if self.csv:
+            _replace_file(self.csv, spreadsheet.document(results).encode())
+        for option, paths in self.per_spec.items():
+            for path, outcome in zip(paths, outcomes, strict=True):
+                if option in outcome.files:
+                    _replace_file(path, outcome.files[option])
+                else:
+                    message = f"causalbound: {path} was not written, since its spec got no answer."
+                    print(visible(message), file=sys.stderr)
 
-    return write
+
+def _paths(
+    option: str, pattern: Path, formats: Sequence[str], specs: Sequence[str]
+) -> Iterator[Path]:
+    """The file of each spec."""
+    if pattern.suffix.lower() not in formats:
+        raise InvalidError(f"{option} {pattern}: end the name with one of {', '.join(formats)}.")
+    owners: dict[str, str] = {}
+    for spec in specs:
+        path = Path(str(pattern).replace(PLACEHOLDER, Path(spec).stem))
+        if (other := owners.setdefault(os.path.realpath(path), spec)) != spec:
+            example = f"{option} '{PLACEHOLDER}{pattern.suffix}'"
+            mend = (
+                "Give them separate runs."
+                if PLACEHOLDER in str(pattern)
+                else f"Put {PLACEHOLDER} in the name, as in {example}."
+            )
+            raise InvalidError(f"{other} and {spec} would both be written to {path}. {mend}")
+        yield path
 
 
-def _opens_with(opening: bytes, file: BinaryIO) -> bool:
-    return file.read(len(opening)) == opening
-
-
-def check_replaceable(path: Path, is_ours: Callable[[BinaryIO], bool]) -> None:
+def _check_replaceable(path: Path, is_earlier_report: Callable[[bytes], bool]) -> None:
     """Only an earlier report is replaced, so that a slip such as `--csv *.yaml` costs nothing."""
     try:
         if path.is_file():
             with path.open("rb") as file:
-                free = not path.stat().st_size or is_ours(file)
+                content = file.read(_LARGEST_READ)
+            is_free = not content or is_earlier_report(content)
         else:
-            free = not path.exists()
-        if not free:
+            is_free = not path.exists()
+        if not is_free:
             raise InvalidError(
                 f"{path} exists and is not an earlier report of this kind, so it is left alone. "
                 "Name another file, or remove this one."
@@ -54,8 +100,8 @@ def check_replaceable(path: Path, is_ours: Callable[[BinaryIO], bool]) -> None:
         raise _unwritable(path, error) from None
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the whole new one."""
+def _replace_file(path: Path, content: bytes) -> None:
+    """Writes a draft and renames it, so that a reader sees the old file or the whole new one."""
     draft = _draft(path)
     try:
         draft.write_bytes(content)

@@ -2,8 +2,9 @@
 
 import os
 import time
+import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,7 +21,9 @@ TIMEOUT_SECONDS = 3600
 
 
 @dataclass(frozen=True)
-class Spec:
+class Job:
+    """One spec of a batch."""
+
     # As the user gave it, or as it was found in a folder.
     path: str
     source: "Source"
@@ -28,12 +31,16 @@ class Spec:
 
 @dataclass(frozen=True)
 class Outcome:
+    """A job's result, in the forms in which it is printed and written."""
+
     status: Status
     text: str
     # The JSON, if the task keeps it for a report.
     data: dict[str, Any]
     seconds: float
-    picture: bytes | None = None
+    # The content of each file that is written for one spec, by the option that names it.
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    traceback: str = ""
 
 
 @dataclass(frozen=True)
@@ -50,34 +57,42 @@ class Task:
     brief: bool = False
     keep_data: bool = False
     plot: Path | None = None
+    debug: bool = False
 
-    def run(self, spec: Spec, progress: Callable[[Answer | Progress], None]) -> Outcome:
-        if isinstance(spec.source, str) and os.path.isdir(spec.source):
-            message = f"{spec.path}: no .yaml or .yml file could be found in this folder."
-            return self.ending(spec.path, Status.INVALID, message)
+    def run(self, job: Job, progress: Callable[[Answer | Progress], None]) -> Outcome:
+        """The outcome of the job, whatever goes wrong."""
+        if isinstance(job.source, str) and os.path.isdir(job.source):
+            message = f"{job.path}: no .yaml or .yml file could be found in this folder."
+            return self.ending(job.path, Status.INVALID, message)
         options = {**self.options, "progress": progress} if self.has_progress else self.options
         try:
             command = getattr(import_module("causalbound"), self.command)
             start = time.monotonic()
-            result = replace(command(spec.source, **options), spec=spec.path)
-            outcome = self.outcome(result, time.monotonic() - start)
-            if self.plot and any(each.status is Status.OK for each in result.queries):
-                from causalbound.report.plots.sheet import picture
-
-                return replace(outcome, picture=picture(self.command, result, self.plot.suffix))
-            return outcome
+            result = replace(command(job.source, **options), spec=job.path)
+            return self.outcome(result, time.monotonic() - start)
         except MemoryError:
-            return self.ending(spec.path, Status.TOO_LARGE, "There is not enough memory.")
-        except Exception as error:
+            return self.ending(job.path, Status.TOO_LARGE, "There is not enough memory.")
+        except Exception as error:  # A fault in one spec's run must not end the batch.
             message = (
                 f"causalbound met a fault of its own ({type(error).__name__}: {error}). "
-                "Please report it, with the spec."
+                "Please report it, with the spec and the traceback that --debug prints."
             )
-            return self.ending(spec.path, Status.FAILED, message)
+            outcome = self.ending(job.path, Status.FAILED, message)
+            return replace(outcome, traceback=traceback.format_exc() if self.debug else "")
 
-    def ending(self, path: str, status: Status, message: str) -> Outcome:
+    def ending(
+        self,
+        path: str,
+        status: Status,
+        message: str,
+        answers: tuple[Answer, ...] = (),
+        seconds: float = 0,
+    ) -> Outcome:
         """The outcome of a spec for which the command returned nothing."""
-        return self.outcome(Result(spec=path, status=status, message=message), 0)
+        results = import_module(f"causalbound.results.{self.command}")
+        kind = getattr(results, f"{self.command.title()}Result")
+        result = kind(spec=path, status=status, message=message, queries=answers)
+        return replace(self, plot=None).outcome(result, seconds)
 
     def outcome(self, result: Result[Answer], seconds: float) -> Outcome:
         data = jsonl.plain(result) if self.keep_data or self.screen is None else {}
@@ -87,4 +102,9 @@ class Task:
             from causalbound.report.page import page
 
             text = self.screen.draw(page(self.command, result, self.screen, self.brief))
-        return Outcome(result.status, text, data if self.keep_data else {}, seconds)
+        files = {}
+        if self.plot and any(each.status is Status.OK for each in result.queries):
+            from causalbound.report.plots.canvas import picture
+
+            files["--plot"] = picture(self.command, result, self.plot.suffix)
+        return Outcome(result.status, text, data if self.keep_data else {}, seconds, files)

@@ -1,5 +1,6 @@
 """A process that runs one spec at a time, so that a crash or a hang costs only that spec."""
 
+import faulthandler
 import multiprocessing
 import os
 import signal
@@ -10,9 +11,9 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-from causalbound.cli.task import Outcome, Spec, Task
+from causalbound.cli.task import Job, Outcome, Task
 from causalbound.errors import Status
-from causalbound.results.base import Answer, Progress, Result
+from causalbound.results.base import Answer, Progress
 
 # Forking saves a second start-up. It is safe because the parent has no threads and no solver.
 CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
@@ -30,15 +31,15 @@ class Worker:
         self.process.start()
         theirs.close()
 
-    def give(self, spec: Spec) -> None:
-        self.path, self.start = spec.path, time.monotonic()
+    def give(self, job: Job) -> None:
+        self.path, self.start = job.path, time.monotonic()
         self.deadline = self.start + self.task.timeout
         self.interrupted = False
         # The latest valid answer to each query.
         self.answers: dict[str, Answer] = {}
         self.progress: Progress | None = None
-        with suppress(OSError):  # If it has died, `collect` will say so.
-            self.connection.send(spec)
+        with suppress(ConnectionError):  # If it has died, `collect` will say so.
+            self.connection.send(job)
 
     @property
     def is_late(self) -> bool:
@@ -71,18 +72,13 @@ class Worker:
             os.kill(self.process.pid, signal.SIGINT)
 
     def _abandon(self, cause: str) -> Outcome:
-        """Kill the process, and make what can be made of its spec."""
+        """Kills the process, and returns a failure with the answers that it had reached."""
         self.stop()
         message = "The spec was interrupted." if self.interrupted else cause
         if self.answers:
             message += " The answers shown are valid, but they are only those that it had reached."
-        result = Result(
-            spec=self.path,
-            status=Status.FAILED,
-            message=message,
-            queries=tuple(self.answers.values()),
-        )
-        return self.task.outcome(result, time.monotonic() - self.start)
+        answers, seconds = tuple(self.answers.values()), time.monotonic() - self.start
+        return self.task.ending(self.path, Status.FAILED, message, answers, seconds)
 
     def stop(self) -> None:
         self.process.kill()
@@ -100,12 +96,17 @@ def _cause_of_death(code: int | None) -> str:
 
 
 def _serve(task: Task, connection: Connection) -> None:
-    # Solvers write to the descriptor itself, past `sys.stdout`.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    # Solvers write to the descriptors themselves, past `sys.stdout` and `sys.stderr`.
+    if task.debug:
+        faulthandler.enable(2)
+    else:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    os.dup2(2, 1)
     signal.signal(signal.SIGINT, _interrupt_once)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    with suppress(KeyboardInterrupt, EOFError, OSError):
+    # These mean that the parent has gone, or is about to; `Task.run` reports all else.
+    with suppress(KeyboardInterrupt, EOFError, ConnectionError):
         while True:
             connection.send(task.run(connection.recv(), connection.send))
 

@@ -19,7 +19,7 @@ WIDE = decimal.Context(Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN, traps=[])
 
 
 def checkable(expectations: Sequence[Expectation], kind: type) -> list[Expectation]:
-    """Those about this kind of answer. A field that no command has is an error."""
+    """The expectations about this kind of answer. A field that no command has is an error."""
     own = []
     for line in expectations:
         if is_among(line.field, numeric_fields(kind)):

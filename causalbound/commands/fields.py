@@ -27,7 +27,7 @@ def numeric_fields(kind: type) -> tuple[str, ...]:
 
 
 def every_numeric_field() -> tuple[str, ...]:
-    """Those of all commands."""
+    """The numeric fields of the answers of all commands."""
     for module in pkgutil.iter_modules(results.__path__):
         importlib.import_module(f"{results.__name__}.{module.name}")
     kinds: list[type] = [*Answer.__subclasses__()]
@@ -47,7 +47,7 @@ def is_among(path: str, fields: tuple[str, ...]) -> bool:
 
 
 def value_at(answer: Answer | None, path: str) -> float | None:
-    """None if the field, or anything on the way to it, is null or absent."""
+    """The number at the path, or None if it, or anything on the way to it, is null or absent."""
     value: Any = answer
     for step in path.split("."):
         if isinstance(value, tuple | list):

@@ -10,7 +10,10 @@ HALF = 5
 
 
 def bars(intervals: Sequence[tuple[float, float]], ratio: bool, ascii_only: bool) -> list[str]:
-    """Ratios are on a log scale about 1. A bar touches the centre only if its interval holds it."""
+    """A bar for each interval, which touches the centre only if the interval holds that value.
+
+    Ratios are on a log scale about 1.
+    """
     track, full, left, right = ".=<>" if ascii_only else "·━◀▶"
     scaled = [
         without_noise(*(map(_log, interval) if ratio else interval)) for interval in intervals

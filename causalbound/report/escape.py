@@ -7,6 +7,6 @@ UNSAFE = re.compile("[\0-\t\v-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udf
 
 
 def visible(text: str, encoding: str = "utf-8") -> str:
-    """What could steer a terminal, or cannot be encoded, is written as a backslash escape."""
+    """The text, with backslash escapes for what could steer a terminal or cannot be encoded."""
     escaped = UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
     return escaped.encode(encoding, "backslashreplace").decode(encoding)

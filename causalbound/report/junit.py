@@ -23,10 +23,10 @@ def document(results: Sequence[dict[str, Any]], seconds: Sequence[float]) -> str
 
 def _suite(result: dict[str, Any], seconds: float) -> Element:
     spec = visible(result["spec"])
-    suite = Element("testsuite", name=spec)
+    suite = Element("testsuite", name=spec, file=spec)
 
     def case(name: str, status: str, message: str | None) -> Element:
-        element = SubElement(suite, "testcase", classname=spec, name=visible(name), file=spec)
+        element = SubElement(suite, "testcase", classname=spec, name=visible(name))
         if status != Status.OK:
             tag = "failure" if status == Status.EXPECTATION_FAILED else "error"
             text = visible(message or status)

@@ -131,7 +131,7 @@ def _width(options: ConsoleOptions, text: str) -> int:
 
 
 def _wrapped(text: str, width: int) -> Iterator[str]:
-    """A word longer than the line, such as a path, stays whole so that it can be copied."""
+    """The lines of the text. A long word, such as a path, stays whole so that it can be copied."""
     for given in text.split("\n"):
         if cell_len(given) <= width:
             yield given

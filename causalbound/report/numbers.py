@@ -40,12 +40,12 @@ def number(value: float | None, rounding: str = ROUND_HALF_EVEN) -> str:
 
 
 def without_noise(lower: float, upper: float) -> tuple[float, float]:
-    """An end that is zero but for floating point, judged by the other end, becomes zero."""
+    """The ends, with zero for one that is only rounding error beside the other."""
     floor = min(NOISE, 1e-6 * max(abs(lower), abs(upper)))
     return (lower if abs(lower) > floor else 0.0), (upper if abs(upper) > floor else 0.0)
 
 
 def interval(lower: float, upper: float) -> str:
-    """The ends are rounded outward."""
+    """The interval as text, with its ends rounded outward."""
     lower, upper = without_noise(lower, upper)
     return f"{number(lower, ROUND_FLOOR)} to {number(upper, ROUND_CEILING)}"

@@ -21,7 +21,7 @@ SHOWN_LEVELS = 12
 def page(
     command: str, result: Result[Answer], screen: Screen, brief: bool
 ) -> Iterator[RenderableType]:
-    """A brief page, for a batch, has no blank lines and, of the inputs, only notes on the data."""
+    """The parts of a result's page. A brief one, for a batch, leaves out levels and assumptions."""
     space = [] if brief else [Paragraph()]
     title = f"{result.name} ({result.spec})" if result.name else result.spec
     yield Paragraph(title, "bold", indent=0)
@@ -61,7 +61,7 @@ def section(label: str, lines: Sequence[str]) -> Iterator[Paragraph]:
 
 
 def _label(answer: Answer) -> str:
-    """The copies that `for` makes have their levels at the end of both name and text."""
+    """The query's name and text. The levels of a copy that `for` made are shown only once."""
     name, bracket, levels = answer.name.partition("[")
     if name == "query" and answer.query.endswith(bracket + levels):
         return answer.query

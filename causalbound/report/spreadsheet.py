@@ -43,7 +43,7 @@ def _cells(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _inert(value: Any) -> Any:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    """The value, after an apostrophe if a spreadsheet would otherwise run it as a formula."""
     if not isinstance(value, str):
         return value
     text = visible(value)

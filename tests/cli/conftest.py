@@ -20,7 +20,8 @@ query:
   ate: ATE(X, Y)
 """
 # Only a test that is failing waits this long.
-PATIENCE = 60
+PATIENCE = 600
+HERE = Path(__file__).parent
 
 
 class Shell:
@@ -33,7 +34,7 @@ class Shell:
         self.started = []
         self.env = {
             **{key: value for key, value in os.environ.items() if "COLOR" not in key},
-            "PYTHONPATH": str(Path(__file__).parent / "faults"),
+            "PYTHONPATH": os.pathsep.join(map(str, [HERE / "faults", HERE.parents[1]])),
             "FAULT_MARKS": str(self.marks),
             "COLUMNS": "80",
             "TERM": "xterm",
@@ -62,7 +63,7 @@ class Shell:
 
     def finish(self, process):
         process.out, process.err = process.communicate(timeout=PATIENCE)
-        assert "Traceback" not in f"{process.out}{process.err}"
+        assert "--debug" in process.args or "Traceback" not in f"{process.out}{process.err}"
         if "--json" in process.args and process.out:
             process.lines = [json.loads(line) for line in process.out.splitlines()]
             process.statuses = [line["status"] for line in process.lines]

@@ -70,7 +70,10 @@ def test_set_overrides_a_parameter(shell):
     ("arguments", "unused"),
     [
         (["--version"], {"numpy", "rich", "yaml"}),
-        (["bound", "a.yaml", "--json"], {"rich", "matplotlib", "pyscipopt", "distributed"}),
+        (
+            ["bound", "a.yaml", "--json", "--debug"],
+            {"rich", "matplotlib", "pyscipopt", "distributed"},
+        ),
     ],
 )
 def test_only_what_is_used_is_imported(shell, arguments, unused):

@@ -17,13 +17,26 @@ def test_each_fault_costs_only_its_own_line(shell):
     assert done.statuses == ["failed", "ok", "failed", "too_large", "ok", "invalid", "ok"]
     assert all(bool(line["message"]) == (line["status"] != "ok") for line in done.lines)
     assert "signal 9" in done.lines[0]["message"]
-    assert done.returncode == 4
+    assert done.returncode == 4 and "Running a solver" not in done.err
     assert "7 specs" in done.err and "3 ok, 1 invalid, 1 too large, 2 failed" in done.err
 
 
 def test_a_hung_spec_is_killed(shell):
     done = shell.run("bound", shell.spec("a_deaf.yaml"), "--json", "--timeout", "0.5")
     assert done.statuses == ["failed"] and "--timeout" in done.lines[0]["message"]
+
+
+def test_a_killed_search_keeps_its_bounds_in_the_table_and_the_reports(shell):
+    done = shell.run("bound", shell.spec("a_crash.yaml"), "--csv", "out.csv", "--junit", "out.xml")
+    assert done.returncode == 4 and "-0.5 to 0.75" in done.out and "signal 9" in done.out
+    (row,) = csv.DictReader((shell.folder / "out.csv").read_text().splitlines())
+    assert (row["spec_status"], row["upper"]) == ("failed", "0.75")
+    assert ElementTree.parse(shell.folder / "out.xml").getroot().get("errors") == "1"
+
+
+def test_debug_prints_the_traceback_of_a_crash(shell):
+    done = shell.run("bound", shell.spec("a_raises.yaml"), "--json", "--debug")
+    assert done.statuses == ["failed"] and 'raise ZeroDivisionError("a fault")' in done.err
 
 
 def test_results_stream_in_the_order_given(shell):

@@ -2,8 +2,13 @@ import os
 
 import pytest
 
-from causalbound.cli.reports import prepare
+from causalbound.cli.reports import Reports
+from causalbound.cli.task import Task
 from causalbound.errors import InvalidError
+
+
+def prepare(junit, csv):
+    return Reports(Task("bound", {}), [], junit, csv).write
 
 
 @pytest.mark.parametrize("text", ["graph: X -> Y\n", "X,Y\n0,1\n", "<notes/>"])

@@ -8,12 +8,12 @@ import matplotlib
 import pytest
 
 import causalbound
-from causalbound.cli.pictures import prepare
-from causalbound.cli.task import Spec, Task
+from causalbound.cli.reports import Reports
+from causalbound.cli.task import Job, Task
 from causalbound.errors import InvalidError
 from causalbound.report.plots import bound, graph
+from causalbound.report.plots.canvas import WIDTH, Canvas, picture
 from causalbound.report.plots.scale import span
-from causalbound.report.plots.sheet import WIDTH, Sheet, picture
 from causalbound.spec import read
 
 NAME = "Took $\\x_a$ <b>"
@@ -29,6 +29,10 @@ SPEC = {
     "assume": [f'P(Y("{NAME}"=1) < Y("{NAME}"=0)) <= harm'],
     "query": {"ate": f'ATE("{NAME}", Y)', "rr": f'RR("{NAME}", Y)', "none": "P(Y=1 | Y=0, Y=1)"},
 }
+
+
+def prepare(pattern, specs):
+    return Reports(Task("bound", {}, plot=pattern), specs, None, None).write
 
 
 def texts(svg):
@@ -48,9 +52,9 @@ def test_names_stay_text_and_the_same_result_gives_the_same_bytes():
 @matplotlib.rc_context({"text.parse_math": False})
 def test_a_sweep_is_drawn_at_its_bounds_with_its_breakdown():
     spec = {**SPEC, "query": f'ATE("{NAME}", Y) + 0.07'}
-    result, sheet = causalbound.bound(spec, sweep=("harm", [-1, 0.05, 0.2])), Sheet()
-    bound.draw(result, sheet)
-    axes = sheet.figure.axes[1]
+    result, canvas = causalbound.bound(spec, sweep=("harm", [-1, 0.05, 0.2])), Canvas()
+    bound.draw(result, canvas)
+    axes = canvas.figure.axes[1]
     lines = [line.get_xydata().ravel().tolist() for line in axes.lines]
     assert pytest.approx([-1, float("nan"), 0.05, 0.02, 0.2, -0.03], nan_ok=True) in lines
     assert [text.get_text() for text in axes.texts] == ["0.07"]
@@ -65,11 +69,11 @@ def test_a_posterior_says_what_it_owes_to_the_prior():
 @pytest.mark.parametrize("stem", ["V", "A measurement with a long name "])
 def test_the_nodes_of_a_large_graph_fit_the_page_and_do_not_touch(stem):
     chain = " -> ".join(f'"{stem}{k}"' for k in range(15))
-    sheet = Sheet()
-    graph.draw(read({"graph": chain, "query": f'P("{stem}0" = 1)'}).graph, (), sheet)
-    (axes,) = sheet.figure.axes
+    canvas = Canvas()
+    graph.draw(read({"graph": chain, "query": f'P("{stem}0" = 1)'}).graph, (), canvas)
+    (axes,) = canvas.figure.axes
     boxes = [patch.get_window_extent() for patch in axes.patches[:15]]
-    assert sheet.size(axes)[0] <= WIDTH + 0.1
+    assert canvas.size(axes)[0] <= WIDTH + 0.1
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 
 
@@ -81,7 +85,7 @@ def test_ends_are_rounded_outward_but_noise_is_not():
 @pytest.mark.parametrize(("name", "opening"), [("a.PNG", b"\x89PNG"), ("a.pdf", b"%PDF")])
 def test_only_an_earlier_plot_is_replaced(tmp_path, name, opening):
     path, spec = tmp_path / name, {"graph": "X", "query": "P(X = 1)"}
-    outcome = Task("bound", {}, plot=path).run(Spec("a.yaml", spec), lambda _: None)
+    outcome = Task("bound", {}, plot=path).run(Job("a.yaml", spec), lambda _: None)
     for _ in range(2):
         prepare(path, ["a.yaml"])([outcome])
     assert path.read_bytes().startswith(opening) and list(tmp_path.iterdir()) == [path]
@@ -100,7 +104,7 @@ def test_several_specs_need_a_file_each(tmp_path, capsys):
             prepare(tmp_path / name, specs)
     task = Task("bound", {}, plot=Path("{spec}.svg"))
     sources = {"a.yaml": {"graph": "X", "query": "P(X = 1)"}, "b.yaml": {"graph": "X ->"}}
-    outcomes = [task.run(Spec(*pair), lambda _: None) for pair in sources.items()]
+    outcomes = [task.run(Job(*pair), lambda _: None) for pair in sources.items()]
     prepare(tmp_path / "{spec}.svg", list(sources))(outcomes)
     assert [path.name for path in tmp_path.iterdir()] == ["a.svg"]
     assert "b.svg was not written" in capsys.readouterr().err

@@ -48,4 +48,6 @@ def test_junit_holds_any_text_and_counts_every_ending():
     root = ElementTree.fromstring(junit.document(results, [1, 2, 3]).encode())
     assert [root.get(key) for key in ("tests", "failures", "errors")] == ["5", "1", "1"]
     assert root[0].get("name") == r"<a> & ]]>\x00\udcff"
+    # Jenkins' schema allows a test case no other attributes that we could fill.
+    assert {key for case in root.iter("testcase") for key in case.attrib} == {"classname", "name"}
     assert root.find(".//failure").get("message") == "wanted ate.lower > 0, got -0.25"

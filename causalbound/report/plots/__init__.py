@@ -1,6 +1,6 @@
 """Figures of results. Matplotlib is imported only when one is drawn.
 
-A command's own part is `draw(result, sheet)`, in the module of this package that has its name.
+A command's own part is `draw(result, canvas)`, in the module of this package that has its name.
 """
 
 FORMATS = (".png", ".svg", ".pdf")

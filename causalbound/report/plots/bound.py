@@ -11,34 +11,34 @@ from matplotlib.axes import Axes
 from causalbound.report.numbers import NOISE, without_noise
 from causalbound.report.page import row
 from causalbound.report.plots import graph
-from causalbound.report.plots.scale import Scale, numeral, span
-from causalbound.report.plots.sheet import BLUE, GREY, INK, ORANGE, PALE, WIDTH, Sheet, label
+from causalbound.report.plots.canvas import BLUE, GREY, INK, ORANGE, PALE, WIDTH, Canvas, label
+from causalbound.report.plots.scale import AxisScale, numeral, span
 from causalbound.results.bound import Bound, BoundResult
 
 MAX_ROWS = 60
 _UNPROVEN = "valid, not proven sharp"
 
 
-def draw(result: BoundResult, sheet: Sheet) -> None:
+def draw(result: BoundResult, canvas: Canvas) -> None:
     if result.inputs and result.inputs.graph:
-        graph.draw(result.inputs.graph, result.inputs.covariates, sheet)
+        graph.draw(result.inputs.graph, result.inputs.covariates, canvas)
     legend: dict[str, Artist] = {}
     if result.swept:
-        panels = sheet.panels([row(answer).label for answer in result.queries])
+        panels = canvas.panels([row(answer).label for answer in result.queries])
         for axes, answer in zip(panels, result.queries, strict=False):
             legend |= _sweep(axes, answer, result.swept)
     else:
         shown = result.queries[:MAX_ROWS]
-        left = max(sheet.measure(_label(answer))[0] for answer in shown) + 0.15
+        left = max(canvas.measure(_label(answer))[0] for answer in shown) + 0.15
         for is_ratio in (False, True):
             if rows := [answer for answer in shown if _is_ratio(answer) == is_ratio]:
-                legend |= _intervals(rows, left, result.ci_level, sheet)
-        sheet.left_out(len(result.queries) - len(shown))
+                legend |= _intervals(rows, left, result.ci_level, canvas)
+        canvas.left_out(len(result.queries) - len(shown))
     if legend:
-        sheet.legend(legend)
+        canvas.legend(legend)
     if result.inputs and result.inputs.assumptions:
         given = (f"{k} = {v:g}" for k, v in result.inputs.parameters.items() if k != result.swept)
-        sheet.line(f"Assumes {'; '.join([*result.inputs.assumptions, *given])}.", color=GREY)
+        canvas.line(f"Assumes {'; '.join([*result.inputs.assumptions, *given])}.", color=GREY)
 
 
 def _is_ratio(answer: Bound) -> bool:
@@ -55,12 +55,12 @@ def _ends(lower: float | None, upper: float | None) -> tuple[float, ...]:
 
 
 def _intervals(
-    rows: Sequence[Bound], left: float, level: float | None, sheet: Sheet
+    rows: Sequence[Bound], left: float, level: float | None, canvas: Canvas
 ) -> dict[str, Artist]:
     bounds = [_ends(answer.lower, answer.upper) for answer in rows]
     bands = [_ends(answer.ci_lower, answer.ci_upper) for answer in rows]
     null = float(_is_ratio(rows[0]))
-    scale = Scale.around([null, *(end for ends in bounds + bands for end in ends)], bool(null))
+    scale = AxisScale.around([null, *(end for ends in bounds + bands for end in ends)], bool(null))
     labels = list(map(_label, rows))
     heights = np.array(
         [
@@ -69,8 +69,8 @@ def _intervals(
         ]
     )
     middles = heights / 2 - np.cumsum(heights)
-    axes = sheet.axes(heights.sum(), left, WIDTH - left - 1.3)
-    sheet.skip(heights.sum() + 0.35)
+    axes = canvas.axes(heights.sum(), left, WIDTH - left - 1.3)
+    canvas.skip(heights.sum() + 0.35)
     scale.apply(axes, "x")
     axes.set_ylim(-heights.sum(), 0)
     axes.set_yticks(middles, labels)
@@ -120,12 +120,12 @@ def _sweep(axes: Axes, answer: Bound, name: str) -> dict[str, Artist]:
         return legend
     found = [_ends(point.lower, point.upper) for point in points]
     null = answer.no_effect
-    scale = Scale.around([null, *(end for ends in found for end in ends)], _is_ratio(answer))
+    scale = AxisScale.around([null, *(end for ends in found for end in ends)], _is_ratio(answer))
     xs = np.array([point.value for point in points])
     ends = np.array([each or (math.nan, math.nan) for each in found])
     shown = np.clip(ends, scale.low, scale.high)
     scale.apply(axes, "y")
-    Scale.around(xs).apply(axes, "x")
+    AxisScale.around(xs).apply(axes, "x")
     axes.set_xlabel(label(name, 45))
     axes.axhline(null, color=GREY, linewidth=0.7)
     legend["bounds"] = axes.fill_between(xs, *shown.T, color=PALE, linewidth=0)

@@ -9,7 +9,7 @@ from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 
 from causalbound.arrays import Floats
 from causalbound.problem.graph import Graph
-from causalbound.report.plots.sheet import GREY, INK, WIDTH, Sheet, label
+from causalbound.report.plots.canvas import GREY, INK, WIDTH, Canvas, label
 
 MAX_NODES = 40
 _MAX_LAYER = 8
@@ -20,10 +20,10 @@ _PAD = 0.07
 Node: TypeAlias = str | frozenset[str]
 
 
-def draw(graph: Graph, covariates: tuple[str, ...], sheet: Sheet) -> None:
+def draw(graph: Graph, covariates: tuple[str, ...], canvas: Canvas) -> None:
     names = [name for name in graph.order if name not in covariates]
     if len(names) > MAX_NODES:
-        sheet.line(f"The graph has {len(names):,} variables, too many to draw.", color=GREY)
+        canvas.line(f"The graph has {len(names):,} variables, too many to draw.", color=GREY)
     elif names:
         latents = [among for latent in graph.latents if len(among := latent & {*names}) > 1]
         wide = [latent for latent in latents if len(latent) > 2]
@@ -32,15 +32,15 @@ def draw(graph: Graph, covariates: tuple[str, ...], sheet: Sheet) -> None:
             parents[name] = [parent for parent in graph.parents[name] if parent in names]
             parents[name] += [latent for latent in wide if name in latent]
         pairs = [sorted(latent, key=names.index) for latent in latents if len(latent) == 2]
-        _diagram(parents, pairs, sheet)
+        _diagram(parents, pairs, canvas)
     if covariates:
-        sheet.line(f"Parents of every variable, not drawn: {', '.join(covariates)}.", color=GREY)
+        canvas.line(f"Parents of every variable, not drawn: {', '.join(covariates)}.", color=GREY)
 
 
-def _diagram(parents: dict[Node, list[Node]], pairs: list[list[str]], sheet: Sheet) -> None:
+def _diagram(parents: dict[Node, list[Node]], pairs: list[list[str]], canvas: Canvas) -> None:
     texts = {node: label(node, 20) if isinstance(node, str) else "" for node in parents}
     halves = {
-        node: np.maximum(np.array(sheet.measure(text)) / 2 + _PAD, 0.13)
+        node: np.maximum(np.array(canvas.measure(text)) / 2 + _PAD, 0.13)
         if text
         else np.full(2, 0.07)
         for node, text in texts.items()
@@ -55,7 +55,7 @@ def _diagram(parents: dict[Node, list[Node]], pairs: list[list[str]], sheet: She
     ]
     low, high = np.vstack(points).min(axis=0) - 0.05, np.vstack(points).max(axis=0) + 0.05
     width, height = high - low
-    axes = sheet.axes(height, (WIDTH - width) / 2, width)
+    axes = canvas.axes(height, (WIDTH - width) / 2, width)
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     axes.set_axis_off()
     boxes = {}
@@ -76,7 +76,7 @@ def _diagram(parents: dict[Node, list[Node]], pairs: list[list[str]], sheet: She
         if heads == "<|-|>" or not isinstance(a, str):
             arrow.set(color=GREY, linestyle=(0, (4, 2.5)))
         axes.add_patch(arrow)
-    sheet.skip(height + 0.2)
+    canvas.skip(height + 0.2)
 
 
 def _layers(parents: dict[Node, list[Node]], halves: dict[Node, Floats]) -> dict[Node, Floats]:

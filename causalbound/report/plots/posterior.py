@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 
 from causalbound.arrays import Floats
 from causalbound.report.page import row
-from causalbound.report.plots.scale import Scale, numeral
-from causalbound.report.plots.sheet import BLUE, GREY, INK, ORANGE, PALE, Sheet
+from causalbound.report.plots.canvas import BLUE, GREY, INK, ORANGE, PALE, Canvas
+from causalbound.report.plots.scale import AxisScale, numeral
 from causalbound.results.posterior import Posterior, PosteriorResult
 
 _BINS = 48
@@ -17,13 +17,13 @@ _BINS = 48
 _WIDE = 20
 
 
-def draw(result: PosteriorResult, sheet: Sheet) -> None:
+def draw(result: PosteriorResult, canvas: Canvas) -> None:
     legend: dict[str, Artist] = {}
-    panels = sheet.panels([row(answer).label for answer in result.queries])
+    panels = canvas.panels([row(answer).label for answer in result.queries])
     for axes, answer in zip(panels, result.queries, strict=False):
         legend |= _panel(axes, answer)
     if legend:
-        sheet.legend(legend)
+        canvas.legend(legend)
     answered = [answer for answer in result.queries if answer.value]
     caption = f"Dirichlet({result.alpha:g}) prior"
     if share := max(answer.prior_share or 0 for answer in answered):
@@ -34,7 +34,7 @@ def draw(result: PosteriorResult, sheet: Sheet) -> None:
         )
     if any(answer.from_margins for answer in answered):
         caption += ". The orange bounds use only each world's margin of the data"
-    sheet.line(f"{caption}.", color=GREY)
+    canvas.line(f"{caption}.", color=GREY)
 
 
 def _panel(axes: Axes, answer: Posterior) -> dict[str, Artist]:
@@ -52,7 +52,7 @@ def _panel(axes: Axes, answer: Posterior) -> dict[str, Artist]:
         *(answer.plug_in or ()),
     ]
     is_log = min(marks) >= 0 and first > 0 and max(marks) > max(1, _WIDE * min(marks))
-    scale = Scale.around(marks, is_log)
+    scale = AxisScale.around(marks, is_log)
     scale.apply(axes, "x")
     axes.set(yticks=[], ylabel="density")
     legend: dict[str, Artist] = {}
@@ -87,9 +87,9 @@ def _panel(axes: Axes, answer: Posterior) -> dict[str, Artist]:
 
 
 def _histogram(
-    draws: Floats, low: float, high: float, scale: Scale, bins: int = _BINS
+    draws: Floats, low: float, high: float, scale: AxisScale, bins: int = _BINS
 ) -> tuple[Floats, Floats]:
-    """Heights are densities on the axis as it is drawn."""
+    """The bars' heights and edges. Heights are densities on the axis as it is drawn."""
     if high - low <= 1e-9 * abs(high):
         low, high = scale.low, scale.high
     edges = (np.geomspace if scale.is_log else np.linspace)(low, high, bins + 1)

@@ -10,27 +10,27 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 
 @dataclass(frozen=True)
-class Scale:
+class AxisScale:
     low: float
     high: float
     is_log: bool
 
     @staticmethod
-    def around(values: Iterable[float], is_log: bool = False) -> "Scale":
-        """With more room on a side where a value is off the scale."""
+    def around(values: Iterable[float], is_log: bool = False) -> "AxisScale":
+        """A scale that holds the values, with more room on a side where one is infinite."""
         given = [(math.log10(v) if v > 0 else -math.inf) if is_log else v for v in values]
         finite = [value for value in given if math.isfinite(value)] or [0.0]
         low, high = min(finite), max(finite)
         reach = high - low if high - low > 1e-9 * abs(high) else abs(high) or 1.0
         low -= reach * (0.4 if -math.inf in given else 0.06)
         high += reach * (0.4 if math.inf in given else 0.06)
-        return Scale(10**low, 10**high, True) if is_log else Scale(low, high, False)
+        return AxisScale(10**low, 10**high, True) if is_log else AxisScale(low, high, False)
 
     def clip(self, value: float) -> float:
         return min(max(value, self.low), self.high)
 
     def apply(self, axes: Axes, name: str) -> None:
-        """To the axis "x" or "y"."""
+        """Sets the limits and ticks of the axis that is named "x" or "y"."""
         axes.set(**{f"{name}scale": "log" if self.is_log else "linear"})
         axes.set(**{f"{name}lim": (self.low, self.high)})
         axis = axes.xaxis if name == "x" else axes.yaxis
@@ -50,6 +50,6 @@ def numeral(value: float, digits: int = 3, rounding: str = ROUND_HALF_EVEN) -> s
 
 
 def span(lower: float, upper: float) -> str:
-    """The ends are rounded outward."""
+    """The interval as short text, with its ends rounded outward."""
     digits = 3 if upper - lower > 0.01 * max(-lower, upper) or math.isinf(upper - lower) else 6
     return f"{numeral(lower, digits, ROUND_FLOOR)} to {numeral(upper, digits, ROUND_CEILING)}"

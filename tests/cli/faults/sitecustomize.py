@@ -21,9 +21,9 @@ def bound(source, **options):
         while not (marks / name).exists():
             time.sleep(0.01)
 
-    if fault in ("search", "deaf") and "progress" in options:
+    if fault in ("search", "deaf", "crash") and "progress" in options:
         options["progress"](so_far)
-    if fault == "killed":
+    if fault in ("killed", "crash"):
         os.kill(os.getpid(), signal.SIGKILL)
     elif fault == "raises":
         raise ZeroDivisionError("a fault")
@@ -31,6 +31,7 @@ def bound(source, **options):
         raise MemoryError
     elif fault == "noisy":
         os.write(1, b"Running a solver\n")
+        os.write(2, b"Running a solver\n")
     elif fault == "waits":
         wait_for("go")
     elif fault == "deaf":

@@ -50,17 +50,17 @@ _METADATA: dict[str, dict[str, Any]] = {
 def picture(command: str, result: Result[Answer], suffix: str) -> bytes:
     kind, file = suffix.lower().removeprefix("."), io.BytesIO()
     with style.context(["default", _STYLE]):
-        sheet = Sheet()
+        canvas = Canvas()
         if result.name:
-            sheet.line(result.name, 75, size=10.5, weight="bold")
-        import_module(f"causalbound.report.plots.{command}").draw(result, sheet)
-        sheet.figure.savefig(
+            canvas.line(result.name, 75, size=10.5, weight="bold")
+        import_module(f"causalbound.report.plots.{command}").draw(result, canvas)
+        canvas.figure.savefig(
             file, format=kind, dpi=300, bbox_inches="tight", metadata=_METADATA[kind]
         )
     return file.getvalue()
 
 
-class Sheet:
+class Canvas:
     def __init__(self) -> None:
         # One inch square, so that figure coordinates are inches.
         self.figure = Figure(figsize=(1, 1))
@@ -71,7 +71,7 @@ class Sheet:
         self._top -= height
 
     def axes(self, height: float, left: float = 0, width: float = WIDTH) -> Axes:
-        """It does not move the top; `skip` does."""
+        """New axes that hang from the top of the free space, which only `skip` moves."""
         return self.figure.add_axes((left, self._top - height, width, height))
 
     def line(self, text: str, characters: int = 110, **font: Any) -> None:
