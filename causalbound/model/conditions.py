@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
 from causalbound.model.nodes import Node, Nodes, Scope, Source
-from causalbound.problem.expression import And, Compare, Event, Not, Relation, Term
+from causalbound.problem.expression import And, Compare, Event, Not, Relation, Term, Threshold
 from causalbound.problem.variable import Variable
 
 _OPPOSITE: dict[Relation, Relation] = {
@@ -86,6 +86,7 @@ class Conditions:
         self.variables = variables
 
     def of(self, event: Event, scope: Scope, negated: bool = False) -> Condition:
+        assert not isinstance(event, Threshold)
         if isinstance(event, Not):
             return self.of(event.event, scope, not negated)
         if not isinstance(event, Compare):

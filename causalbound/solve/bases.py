@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-import highspy
 import numpy as np
 
 from causalbound.arrays import Bools, Floats, Ints, Sparse, sum_by
 from causalbound.errors import FailedError
 from causalbound.solve.clock import Clock
-from causalbound.solve.highs import Highs
+from causalbound.solve.highs import Basis, Highs
 
 # How far a row may be missed, and the gap left, by a draw that counts as settled.
 _TOLERANCE = 1e-11
@@ -46,22 +45,6 @@ class Solutions(NamedTuple):
             mine[..., draws] = theirs
 
 
-class _Basis(NamedTuple):
-    tight: Ints
-    basic: Ints
-
-
-class _Warm(Highs):
-    def set_values(self, rows: Ints, columns: Ints, values: Floats) -> None:
-        for change in zip(rows.tolist(), columns.tolist(), values.tolist(), strict=True):
-            self._solver.changeCoeff(*change)
-
-    def basis(self) -> _Basis:
-        found, basic = self._solver.getBasis(), highspy.HighsBasisStatus.kBasic
-        tight = np.flatnonzero([status != basic for status in found.row_status])
-        return _Basis(tight, np.flatnonzero([status == basic for status in found.col_status]))
-
-
 class Family:
     """`min cost . x`, with `matrix @ x - target` zero or of each row's sign.
 
@@ -70,9 +53,9 @@ class Family:
 
     def __init__(self, matrix: Sparse, sign: Floats) -> None:
         self.matrix, self.sign = matrix, sign[:, None]
-        self._highs = _Warm(matrix, np.zeros(len(sign)), sign)
+        self._highs = Highs(matrix, np.zeros(len(sign)), sign)
         self._loaded = matrix.value
-        self._bases: list[_Basis] = []
+        self._bases: list[Basis] = []
 
     def minimize(self, draws: Draws, clock: Clock) -> Solutions:
         count = max(part.shape[1] for part in draws)
@@ -81,12 +64,12 @@ class Family:
         is_fixed = draws.values.shape[1] == 1
         tried = max(_TRIAL, _FIXED_TRIAL // len(self.sign) ** 2) if is_fixed else _TRIAL
 
-        def settle(basis: _Basis, among: Ints) -> Bools:
+        def settle(basis: Basis, among: Ints) -> Bools:
             if settled := self._settled(basis, draws.at(among), len(among)):
                 found.put(among[settled[0]], settled[1])
             return np.isnan(bounds[among])
 
-        def spread(basis: _Basis) -> bool:
+        def spread(basis: Basis) -> bool:
             nonlocal pending
             trial, rest = pending[:tried], pending[tried:]
             is_left = settle(basis, trial)
@@ -124,7 +107,7 @@ class Family:
         self._loaded = values
         found = Solutions(np.full(1, np.nan), *(np.zeros((n, 1)) for n in matrix.shape[::-1]))
         for zoom in (1.0, 1e3):
-            self._highs.set_target(draw.target[:, 0], zoom)
+            self._highs.set_target(draw.target[:, 0])
             proposal = self._highs.solve(draw.cost[:, 0], clock.left, zoom)
             if not proposal.is_optimal:
                 break
@@ -134,7 +117,7 @@ class Family:
                 break
         return found
 
-    def _settled(self, basis: _Basis, draws: Draws, count: int) -> tuple[Ints, Solutions] | None:
+    def _settled(self, basis: Basis, draws: Draws, count: int) -> tuple[Ints, Solutions] | None:
         """The draws at which a basis is both primal and dual feasible, with their optima."""
         (rows, columns), size = self.matrix.shape, len(basis.basic)
         row_at, column_at = np.full(rows, -1), np.full(columns, -1)
