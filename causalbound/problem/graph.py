@@ -1,7 +1,7 @@
 """The causal graph over observable variables, with each latent held as its set of children."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
@@ -14,6 +14,8 @@ class Graph:
     parents: Mapping[str, tuple[str, ...]]
     # Each has two children or more, and none lies inside another.
     latents: tuple[frozenset[str], ...] = ()
+    # Where the nodes were drawn in dagitty, for figures: x runs rightwards and y downwards.
+    positions: Mapping[str, tuple[float, float]] = field(default_factory=dict, compare=False)
 
     @cached_property
     def order(self) -> tuple[str, ...]:
@@ -43,6 +45,26 @@ class Graph:
         """The c-components of the graph, or of the subgraph on `within`, in topological order."""
         names = [name for name in self.order if within is None or name in within]
         return connected(names, self.latents)
+
+    def project(self, observed: Collection[str]) -> "Graph":
+        """The latent projection: the graph over `observed`, with the other variables as latents."""
+        parents: dict[str, list[str]] = {name: [] for name in self.order if name in observed}
+        if len(parents) == len(self.order):
+            return self
+        # For each hidden variable, the observed ones that it reaches through hidden ones only.
+        reach: dict[str, frozenset[str]] = {}
+
+        def first_observed(names: Iterable[str]) -> frozenset[str]:
+            return frozenset().union(*(reach.get(name, (name,)) for name in names))
+
+        for name in reversed(self.order):
+            if name not in parents:
+                reach[name] = first_observed(self.children[name])
+        for name in parents:
+            for child in first_observed(self.children[name]):
+                parents[child].append(name)
+        latents = [*map(first_observed, self.latents), *reversed(reach.values())]
+        return Graph({name: tuple(found) for name, found in parents.items()}, maximal_sets(latents))
 
     def with_one_latent(self) -> "Graph":
         """The graph of `model: joint`: one distribution over the responses of all variables."""

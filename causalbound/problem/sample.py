@@ -24,3 +24,8 @@ class Sample:
     clusters: Ints | None = None
     # The values of each numeric column, by position in `Table.columns`; NaN where missing.
     numbers: Mapping[int, Floats] = field(default_factory=dict)
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether some unit has a survey weight other than 1."""
+        return bool((self.mass != self.units).any() or (self.squares != self.units).any())

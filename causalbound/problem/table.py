@@ -1,11 +1,11 @@
 """A table of data, reduced to its distinct cells."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from causalbound.arrays import Floats, Ints, Sparse
+from causalbound.arrays import Floats, Ints, Sparse, group_rows, sum_by
 from causalbound.errors import Location
 from causalbound.problem.expression import Term
 from causalbound.problem.sample import Sample
@@ -44,6 +44,39 @@ class Table:
     notes: tuple[str, ...] = ()
     # The rows that were tallied, if they have survey weights, clusters or numeric columns.
     sample: Sample | None = None
+    # Under `missing: indicator`, the covariates whose empty cells are taken as a value of their
+    # own. A discrete one has it as its last level; a numeric one keeps MISSING and NaN.
+    indicators: tuple[str, ...] = ()
+
+    def tallied(self, cells: Ints, sample: Sample) -> "Table":
+        """This table as the tally of a sample, whose `cells` has a column for each row of `cells`.
+
+        Those rows may repeat, lack mass, and come in any order. Within a stratum the weights are
+        in proportion to the mass, and sum to Kish's effective sample size.
+        """
+        shares = sample.cells
+        group, first = group_rows(cells)
+        cell = group[shares.column]
+        mass, squares = (
+            sum_by(cell, shares.value * amount[shares.row], len(first))
+            for amount in (sample.mass, sample.squares)
+        )
+        has_mass = mass > 0
+        cells, mass, squares = cells[first[has_mass]], mass[has_mass], squares[has_mass]
+        kept = has_mass[cell]
+        position = (np.cumsum(has_mass) - 1)[cell[kept]]
+        shape = len(sample.mass), len(cells)
+        sample = replace(
+            sample, cells=Sparse(shares.row[kept], position, shares.value[kept], shape)
+        )
+        if not sample.is_weighted:
+            return replace(self, cells=cells, weights=mass, units=None, sample=sample)
+        strata = cells[:, : self.conditions]
+        # A row of unknown stratum has to stay comparable with the rows of every stratum.
+        stratum, each = group_rows(strata[:, :0] if (strata == MISSING).any() else strata)
+        factor = sum_by(stratum, mass, len(each)) / sum_by(stratum, squares, len(each))
+        weights = mass * factor[stratum]
+        return replace(self, cells=cells, weights=weights, units=mass**2 / squares, sample=sample)
 
     @property
     def rows(self) -> Sample:

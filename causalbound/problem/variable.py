@@ -26,6 +26,8 @@ class Numeric:
     high: float
     # The least and the greatest value in the data.
     seen: tuple[float, float]
+    # Whether the range was declared as `observed`, and so is `seen`.
+    is_observed: bool = False
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from causalbound.spec.words import listed, shown, suggestion, tidy
 MAX_LATENTS = 5_000
 
 
-def read_graph(spec: Spec, document: Document) -> tuple[Graph, tuple[str, ...], set[str]]:
-    """The graph, its covariates, and the names of its latent nodes."""
-    drawing, where = Drawing(), document.where("graph")
+def read_drawing(spec: Spec, document: Document) -> Drawing:
+    """The nodes and edges under `graph`, with those under `latent` marked."""
+    drawing = Drawing()
     for index, text in enumerate(spec.graph):
         drawing.add(text, document.where("graph", index))
     for index, name in enumerate(map(tidy, spec.latent)):
@@ -26,22 +26,45 @@ def read_graph(spec: Spec, document: Document) -> tuple[Graph, tuple[str, ...], 
             message = f"the latent {shown(name)} is not in the graph. {mend}"
             raise InvalidError(message, document.where("latent", index))
         drawing.latent.add(name)
-    covariates = tuple(dict.fromkeys(map(tidy, spec.covariates)))
-    parents, reach = _project(drawing, where)
-    parents = _with_covariates(parents, covariates, drawing.latent, document.where("covariates"))
-    if not parents:
-        raise InvalidError("the graph has no observed variable. Draw one, as in X -> Y.", where)
+    return drawing
 
-    groups = [[name] for name in drawing.parents if name in drawing.latent]
-    groups += _cliques(drawing, where)
-    latents = [frozenset().union(*(reach[name] for name in group)) for group in groups]
-    # Covariates may cause each other in any way, so what confounds one may confound all.
+
+def read_graph(
+    drawing: Drawing, covariates: Sequence[str], randomized: Sequence[str], document: Document
+) -> Graph:
+    """The graph over the observable nodes and the covariates, which come first."""
+    where = document.where("graph")
+    drawn = _sorted(drawing.parents, map(frozenset, _cliques(drawing, where)), where)
+    drawn = drawn.project(drawing.parents.keys() - drawing.latent)
     block = frozenset(covariates)
-    latents = [block, *(latent | block if latent & block else latent for latent in latents)]
+    others = [name for name in drawing.parents if name in drawn.parents and name not in block]
+    if not others and not block:
+        raise InvalidError("the graph has no observed variable. Draw one, as in X -> Y.", where)
+    check_size(len(others), sum(map(len, drawn.parents.values())), where)
+    check_size(len(block) + len(others), len(block) * len(others), document.where("covariates"))
+    for name in covariates:
+        _check_covariate(name, drawn, block, drawing.latent, document.where("covariates"))
 
+    parents: dict[str, Collection[str]] = {name: drawn.parents.get(name, ()) for name in covariates}
+    for name in others:
+        parents[name] = (
+            drawn.parents[name] if name in randomized else {*drawn.parents[name], *block}
+        )
+    # Covariates may cause each other in any way, so what confounds one may confound all.
+    latents = [block, *(latent | block if latent & block else latent for latent in drawn.latents)]
+    graph = _sorted(parents, latents, where)
+    for index, name in enumerate(randomized):
+        _check_randomized(name, graph, block, document.where("randomized", index))
+    return graph
+
+
+def _sorted(
+    parents: Mapping[str, Collection[str]], latents: Iterable[frozenset[str]], where: Location
+) -> Graph:
+    """The graph, with its nodes and each one's parents in topological order."""
     rank = {name: index for index, name in enumerate(_order(parents, where))}
     ordered = {name: tuple(sorted(parents[name], key=rank.__getitem__)) for name in rank}
-    return Graph(ordered, maximal_sets(latents)), covariates, drawing.latent
+    return Graph(ordered, maximal_sets(latents))
 
 
 def _order(parents: Mapping[str, Collection[str]], where: Location) -> list[str]:
@@ -67,42 +90,35 @@ def _order(parents: Mapping[str, Collection[str]], where: Location) -> list[str]
     return order
 
 
-def _project(drawing: Drawing, where: Location) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
-    """Each variable's parents, and the variables that each node reaches, through latents only."""
-    hidden = drawing.latent
-    parents = {name: found - hidden for name, found in drawing.parents.items()}
-    reach = {name: set() if name in hidden else {name} for name in parents}
-    order = _order(drawing.parents, where) if hidden else []
-    edges = 0
-    for name in order:
-        for latent in drawing.parents[name] & hidden:
-            parents[name] |= parents[latent]
-        check_size(len(parents), edges := edges + len(parents[name]), where)
-    for name in reversed(order):
-        for latent in drawing.parents[name] & hidden:
-            reach[latent] |= reach[name]
-    return {name: found for name, found in parents.items() if name not in hidden}, reach
+def _check_covariate(
+    name: str, drawn: Graph, covariates: frozenset[str], latents: set[str], where: Location
+) -> None:
+    if "," in name and name not in drawn.parents:
+        raise InvalidError(f"write the covariates as a list: [{name}].", where)
+    if name in latents:
+        message = f"{shown(name)} is latent, so it cannot be a covariate. Draw its edges."
+        raise InvalidError(message, where)
+    if others := set(drawn.parents.get(name, ())) - covariates:
+        message = (
+            f"the covariate {shown(name)} has the parent {listed(sorted(others))}, but "
+            "covariates come before all other variables. Take it out of 'covariates'."
+        )
+        raise InvalidError(message, where)
 
 
-def _with_covariates(
-    parents: Mapping[str, set[str]], covariates: Sequence[str], hidden: set[str], where: Location
-) -> dict[str, set[str]]:
-    block = set(covariates)
-    check_size(len(block | parents.keys()), len(block) * len(parents.keys() - block), where)
-    for name in covariates:
-        if "," in name and name not in parents:
-            raise InvalidError(f"write the covariates as a list: [{name}].", where)
-        if name in hidden:
-            message = f"{shown(name)} is latent, so it cannot be a covariate. Draw its edges."
-            raise InvalidError(message, where)
-        if others := parents.get(name, set()) - block:
-            message = (
-                f"the covariate {shown(name)} has the parent {listed(sorted(others))}, but "
-                "covariates come before all other variables. Take it out of 'covariates'."
-            )
-            raise InvalidError(message, where)
-    first = {name: parents.get(name, set()) for name in covariates}
-    return first | {name: found | block for name, found in parents.items() if name not in block}
+def _check_randomized(name: str, graph: Graph, covariates: frozenset[str], where: Location) -> None:
+    if name not in graph.parents or name in covariates:
+        mend = suggestion(name, (it for it in graph.order if it not in covariates), "variables")
+        message = f"{shown(name)} is randomized, so it must be observed and no covariate. {mend}"
+        raise InvalidError(message, where)
+    causes = graph.ancestors([name])
+    confounded = (latent for latent in graph.latents if not latent.isdisjoint(causes))
+    if not covariates.isdisjoint(causes.union(*confounded)):
+        message = (
+            f"{shown(name)} is randomized, but in the graph the covariates affect it or share a "
+            "cause with it. Remove that edge, or take it out of 'randomized'."
+        )
+        raise InvalidError(message, where)
 
 
 def _cliques(drawing: Drawing, where: Location) -> list[list[str]]:

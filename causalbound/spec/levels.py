@@ -1,8 +1,7 @@
-"""The levels of a variable: declared in the spec, or gathered from its data."""
+"""The levels of a variable, and how the spec declares them."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -14,9 +13,6 @@ from causalbound.spec.words import folded, listed, number, shown, tidy
 
 # Over all variables together.
 MAX_LEVELS = 1_000_000
-MAX_UNDECLARED_LEVELS = 20
-# The words that numbers are often mixed with: 3+, 2a, >5.
-OPEN_ENDED = re.compile(r"[<>=≤≥ ]*\d")
 
 
 def meaning(label: str) -> float | str:
@@ -36,6 +32,8 @@ class Scale:
     variable: Variable
     is_numeric: bool = True
     has_mean: bool = True
+    # False if its last level stands for empty cells, which are neither above nor below the others.
+    has_order: bool = True
 
     @cached_property
     def _exact(self) -> Mapping[str, int]:
@@ -55,6 +53,15 @@ class Scale:
             return level
         return self._loose.get(meaning(label))
 
+    def with_level_for_missing(self) -> "Scale":
+        """This scale with a last level for empty cells, as `missing: indicator` asks."""
+        labels, scores = self.variable.labels, self.variable.scores
+        label = next(word for word in ("missing", "(missing)", "") if self.find(word) is None)
+        variable = replace(
+            self.variable, labels=(*labels, label), scores=(*scores, max(scores) + 1)
+        )
+        return replace(self, variable=variable, has_mean=False, has_order=False)
+
     def no_such_level(self, label: str) -> str:
         variable = self.variable
         mend = "Mend it, or declare the levels under 'variables'."
@@ -67,7 +74,7 @@ class Scale:
 
 
 def declare(name: str, levels: int | list[str] | Cut, room: int, where: Location) -> Scale:
-    """`room` is how many levels are left of the limit."""
+    """The scale that a declaration gives. `room` is how many levels are left of the limit."""
     if isinstance(levels, int):
         if levels > room:
             raise TooLargeError(f"a spec may declare {MAX_LEVELS:,} levels in all.", where)
@@ -82,14 +89,15 @@ def declare(name: str, levels: int | list[str] | Cut, room: int, where: Location
             message = f"the level {shown(label)} of {name} is repeated or empty. Remove it."
             raise InvalidError(message, where)
         seen.add(key)
-    return _labelled(name, labels, declared=True)
+    return labelled(name, labels, declared=True)
 
 
 def _counted(size: int) -> tuple[tuple[str, ...], tuple[float, ...]]:
     return tuple(map(str, range(size))), tuple(map(float, range(size)))
 
 
-def _labelled(name: str, labels: tuple[str, ...], declared: bool) -> Scale:
+def labelled(name: str, labels: tuple[str, ...], declared: bool) -> Scale:
+    """The scale with these levels. Numbers count as themselves, and words as their positions."""
     numbers = tuple(value for label in labels if (value := number(label)) is not None)
     is_numeric = len(numbers) == len(labels)
     scores = numbers if is_numeric else _counted(len(labels))[1]
@@ -105,65 +113,3 @@ def _binned(name: str, bins: Cut, where: Location) -> Scale:
         raise InvalidError(message, where)
     variable = Variable(name, labels, tuple(bins.values or scores), tuple(bins.cut))
     return Scale(variable, has_mean=bins.values is not None or len(labels) == 2)
-
-
-@dataclass
-class Sightings:
-    """The values that an undeclared variable shows in all tables, coded in the order met."""
-
-    name: str
-    codes: dict[float | str, int] = field(default_factory=dict)
-    spellings: list[set[str]] = field(default_factory=list)
-    places: list[Location] = field(default_factory=list)
-
-    def add(self, label: str, where: Location) -> int:
-        code = self.codes.setdefault(meaning(label), len(self.codes))
-        if code == len(self.places):
-            self.spellings.append(set())
-            self.places.append(where)
-        self.spellings[code].add(tidy(label))
-        if code >= MAX_UNDECLARED_LEVELS:
-            message = (
-                f"{self.name} shows more than {MAX_UNDECLARED_LEVELS} values. Declare its levels, "
-                f"or cut it into bins: {declaration(self.name, '{cut: [30, 50]}')}."
-            )
-            raise InvalidError(message, Location(where.file))
-        return code
-
-    @cached_property
-    def scale(self) -> Scale:
-        """To be read once every table has been. The order of rows plays no part."""
-        if self.codes.keys() <= {0.0, 1.0}:
-            return _labelled(self.name, ("0", "1"), declared=False)
-        keys = sorted(self.codes, key=lambda key: (isinstance(key, str), key))
-        labels = tuple(map(self._label, keys))
-        mend = declaration(self.name, f"[{listed(labels)}, ...]")
-        if len(keys) == 1:
-            message = (
-                f"{self.name} shows only the value {shown(labels[0])}. Declare every level that "
-                f"it could take: {mend}."
-            )
-            raise InvalidError(message, self.places[0])
-        for key, label in zip(keys, labels, strict=True):
-            if isinstance(key, str) and (cause := self._doubt(key, isinstance(keys[0], float))):
-                message = f"{self.name} shows {shown(label)}, {cause}, or declare it: {mend}."
-                raise InvalidError(message, self.places[self.codes[key]])
-        return _labelled(self.name, labels, declared=False)
-
-    def _doubt(self, word: str, among_numbers: bool) -> str | None:
-        """Why a word is more likely a slip than a level, and the mend."""
-        if (stem := meaning(word.strip(".,;:!*?'\" "))) != word and stem in self.codes:
-            return f"which is nearly {shown(self._label(stem))}. Mend the cell"
-        if among_numbers and not OPEN_ENDED.match(word):
-            return "among numbers. Write NA if it is missing, delete the row if it is no data"
-        return None
-
-    def _label(self, key: float | str) -> str:
-        spelling = min(self.spellings[self.codes[key]])
-        is_code = re.fullmatch(r"0\d+", spelling)
-        return spelling if isinstance(key, str) or is_code else number_text(key)
-
-    def levels(self) -> list[int]:
-        """The level of each code."""
-        position = {meaning(label): level for level, label in enumerate(self.scale.variable.labels)}
-        return [position[key] for key in self.codes]

@@ -15,7 +15,8 @@ from causalbound.spec.data.notation import Column, is_missing
 from causalbound.spec.data.sheet import Batch, Sheet, distinct
 from causalbound.spec.data.sources import open_sheet
 from causalbound.spec.files import Files
-from causalbound.spec.levels import MAX_UNDECLARED_LEVELS, meaning
+from causalbound.spec.levels import meaning
+from causalbound.spec.sightings import FEW_LEVELS
 from causalbound.spec.words import listed, number
 
 GRAPH_HELP = """\
@@ -79,7 +80,7 @@ class _Profile:
 
     @property
     def is_continuous(self) -> bool:
-        return len(self.labels) > MAX_UNDECLARED_LEVELS
+        return len(self.labels) > FEW_LEVELS
 
     def add(self, batch: Batch) -> None:
         if self.is_continuous:

@@ -35,7 +35,7 @@ def test_aliases(write):
         ("graph: X", ["'query' is missing"]),
         ("graph: X\nquary: 1", ["line 2", "Did you mean 'query'"]),
         (START + "query: 1", ["line 3", "repeated (first on line 2)"]),
-        (START + "count: n", ["line 3", "belongs to a table"]),
+        (START + "count: n", ["line 3", "no 'data' beside it"]),
         (START + "information:\n- data: a.csv\n  mising: drop", ["line 5", "'missing'"]),
         (START + "model: jiont", ["line 3", "'graph' or 'joint'"]),
         (START + "parameters: {p: nan}", ["should be a number"]),
@@ -94,7 +94,7 @@ def test_the_schema_describes_what_users_write():
     assert schema["required"] == ["graph", "query"]
     assert schema["additionalProperties"] is False
     assert [option["type"] for option in keys["graph"]["anyOf"]] == ["string", "array"]
-    size, labels, _ = keys["variables"]["additionalProperties"]["oneOf"]
+    size, labels, *_ = keys["variables"]["additionalProperties"]["oneOf"]
     assert size["type"] == "integer"
     assert labels["items"]["type"] == ["string", "number", "boolean"]
     assert all("description" in key for key in keys.values())

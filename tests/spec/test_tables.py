@@ -60,7 +60,7 @@ def test_levels_are_pooled_over_tables_and_zero_counts(cells):
     ("seen", "query", "words"),
     [
         ([2], "1", "only the value '2'"),
-        (range(21), "1", "more than 20"),
+        ([f"a{i}" for i in range(21)], "P(X = a1)", "more than 20"),
         ([0, 1, 2], "E[X]", "averaged or ordered"),
         ([0, 1, 2], "P(X > 0)", "averaged or ordered"),
         (["a", "b"], "PNS(X, Y)", "order matters"),

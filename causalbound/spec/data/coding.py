@@ -1,38 +1,74 @@
-"""From the cells of a variable's column to its levels."""
+"""From the cells of a column to the levels or numbers of a variable, or to clusters."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from causalbound.arrays import Ints
+from causalbound.arrays import Floats, Ints
 from causalbound.problem.table import MISSING
+from causalbound.problem.text import number_text
 from causalbound.spec.data.margins import is_total_word
 from causalbound.spec.data.notation import Column, is_missing
 from causalbound.spec.data.sheet import Batch, distinct
-from causalbound.spec.levels import Scale, Sightings, declaration, meaning
+from causalbound.spec.levels import Scale, declaration, meaning
+from causalbound.spec.sightings import Sightings
 from causalbound.spec.words import listed, number
+
+# Enough rows to tell most numeric columns, without spelling out a whole batch of numbers.
+GLANCE_ROWS = 100
 
 
 @dataclass
 class Coder:
-    """Gives levels or, for an undeclared variable, the codes of its sightings."""
+    """Reads the column of one variable."""
 
     column: Column
     levels: Scale | Sightings
     known: dict[str, int] = field(default_factory=dict)
 
-    def codes(self, batch: Batch) -> Ints:
-        if isinstance(self.levels, Scale) and (cuts := self.levels.variable.cuts):
+    def read(self, batch: Batch) -> Ints | Floats:
+        """Each row's level, the code of its label among the sightings, or its number."""
+        levels = self.levels
+        if isinstance(levels, Scale):
+            if not (cuts := levels.variable.cuts):
+                return self._codes(batch)
             values = self.column.numbers(batch)
             return np.where(np.isnan(values), MISSING, np.searchsorted(cuts, values))
+        if not self.known and not levels.is_numeric and len(batch) > GLANCE_ROWS:
+            self._codes(batch.take(slice(GLANCE_ROWS)))
+        if not levels.is_numeric:
+            codes = self._codes(batch)
+            if not levels.is_numeric:
+                return codes
+        return self._numbers(batch, levels)
+
+    def _codes(self, batch: Batch) -> Ints:
+        """The code of each row. They mean nothing if the variable turns out numeric on the way."""
         words, codes = distinct(batch.column(self.column.index))
-        for code, word in enumerate(words):
-            if word not in self.known:
-                try:
-                    self.known[word] = self._code(word, batch, codes, code)
-                except ValueError as cause:
-                    raise self.column.failure(batch, codes, code, cause) from None
+        if new := [code for code, word in enumerate(words) if word not in self.known]:
+            first_row = np.empty(len(words), np.int64)
+            first_row[codes[::-1]] = np.arange(len(codes))[::-1]
+        for code in new:
+            try:
+                self.known[words[code]] = self._code(words[code], batch.lines[first_row[code]])
+            except ValueError as cause:
+                raise self.column.error(batch, first_row[code], str(cause)) from None
+            if isinstance(self.levels, Sightings) and self.levels.is_numeric:
+                return codes
         return np.array([self.known[word] for word in words], np.int64).take(codes)
+
+    def _numbers(self, batch: Batch, sightings: Sightings) -> Floats:
+        values = replace(self.column, no_number=sightings.no_number).numbers(batch)
+        if sightings.limits:
+            low, high = sightings.limits
+            ends = ", ".join(map(number_text, sightings.limits))
+            cause = (
+                f"is outside the range [{ends}] of {sightings.name}. Widen the range, mend the "
+                "cell, or write NA if it is a code for a missing value."
+            )
+            self.column.refuse(batch, (values < low) | (values > high), cause)
+        sightings.see(values)
+        return values
 
     def code_of(self, label: str) -> int | None:
         """The code of a level that the spec names, if it is known by now."""
@@ -43,17 +79,16 @@ class Coder:
     def is_declared(self, word: str) -> bool:
         return isinstance(self.levels, Scale) and self.levels.find(word) is not None
 
-    def _code(self, word: str, batch: Batch, codes: Ints, code: int) -> int:
+    def _code(self, word: str, line: int) -> int:
         if isinstance(self.levels, Scale):
             return self._level(word, self.levels)
         if is_missing(word):
             return MISSING
-        if is_total_word(word):
+        if is_total_word(word) and not self.levels.is_nominal:
             mend = declaration(self.levels.name, "[...]")
             raise ValueError(
                 f"looks like a row of totals. Delete it, or declare the level: {mend}."
             )
-        line = batch.lines[np.argmax(codes == code)]
         return self.levels.add(self.column.plain(word), self.column.sheet.at(line))
 
     def _level(self, word: str, scale: Scale) -> int:
@@ -73,3 +108,19 @@ class Coder:
             f"{listed(scale.variable.labels)}. Mend the cell, write NA if it is missing, or add "
             "the level under 'variables'."
         )
+
+
+@dataclass
+class ClusterCoder:
+    """Numbers the clusters of a table in the order met. Letter case does not tell them apart."""
+
+    column: Column
+    known: dict[str, int] = field(default_factory=dict)
+
+    def read(self, batch: Batch) -> Ints:
+        """Each row's cluster."""
+        words, codes = distinct(batch.column(self.column.index))
+        cause = "is missing, so the row has no cluster. Fill it in, or delete the row."
+        self.column.refuse(batch, np.array([is_missing(word) for word in words])[codes], cause)
+        numbers = [self.known.setdefault(word.casefold(), len(self.known)) for word in words]
+        return np.array(numbers)[codes]

@@ -31,7 +31,7 @@ def _statistical(stream: BinaryIO, path: str, wanted: Sequence[str]) -> Sheet:
 
     read = pyreadstat.read_dta if path.lower().endswith(".dta") else pyreadstat.read_sav
     columns, about = read(io.BytesIO(stream.read()), output_format="dict")
-    labels = [about.variable_value_labels.get(name, {}) for name in columns]
+    labels: list[Any] = [about.variable_value_labels.get(name, {}) for name in columns]
     return replace(read_frame(columns, Location(path)), labels=dict(enumerate(labels)))
 
 

@@ -1,6 +1,7 @@
 """Which column of a sheet holds what, and whether a row is a unit or a frequency."""
 
 import math
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -12,8 +13,11 @@ from causalbound.spec.data.distribution import Slot
 from causalbound.spec.data.header import Header, bare
 from causalbound.spec.data.notation import looks_numeric
 from causalbound.spec.data.sheet import Batch, Sheet, distinct
-from causalbound.spec.schema import TableKeys
+from causalbound.spec.data.tally import ROWS, Chunk
+from causalbound.spec.schema import DataKeys
 from causalbound.spec.words import listed, shown, suggestion
+
+FREQUENCY = re.compile(r"counts?|_?freq(uency)?|n", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Layout:
     count: int | None
     prob: int | None
     weight: int | None
+    cluster: int | None
     # True if the spec has neither `count` nor `weight`.
     is_inferred: bool
     # The named columns that are neither in use nor variables of the graph.
@@ -33,7 +38,7 @@ class Layout:
         return self.prob if self.count is None else self.count
 
 
-def column_names(slots: Sequence[Slot], keys: TableKeys, where: Location) -> list[str]:
+def column_names(slots: Sequence[Slot], keys: DataKeys, where: Location) -> list[str]:
     renamed = {bare(term): column for term, column in keys.columns.items()}
     terms = {bare(slot.name): slot.name for slot in slots}
     for term in keys.columns:
@@ -47,17 +52,17 @@ def column_names(slots: Sequence[Slot], keys: TableKeys, where: Location) -> lis
 
 
 def lay_out(
-    sheet: Sheet,
+    header: Header,
     slots: Sequence[Slot],
     names: Sequence[str],
-    keys: TableKeys,
+    keys: DataKeys,
     variables: Collection[str],
 ) -> Layout:
-    header = Header(sheet.header, [*names, *variables], sheet.where)
+    """The job of each column. `names` has the name of each slot's column."""
     columns = []
     for slot, name in zip(slots, names, strict=True):
         mend = (
-            f"Name it with 'columns: {{{slot.name}: ...}}' in a table under 'information', or if "
+            f"Name it with 'columns: {{{slot.name}: ...}}', or if "
             f"{slot.variable} was not measured, leave it out of the table's 'distribution' or "
             "list it under 'latent'."
         )
@@ -67,7 +72,7 @@ def lay_out(
     def free(name: str) -> int | None:
         return None if (index := header.find(name)) in columns or name in variables else index
 
-    count = prob = weight = None
+    count = prob = weight = cluster = None
     if is_inferred := keys.count is None and keys.weight is None:
         count = free("count")
         prob = free("prob") if count is None else None
@@ -75,26 +80,33 @@ def lay_out(
         count = header.require(keys.count, "'count' names the column of frequencies, or is none.")
     if keys.weight is not None:
         weight = header.require(keys.weight, "'weight' names the column of survey weights.")
+    if keys.cluster is not None:
+        cluster = header.require(keys.cluster, "'cluster' names the column of the groups.")
     used = [index for index in (*columns, count, prob, weight) if index is not None]
     if len(set(used)) < len(used):
-        twice = sheet.header[max(used, key=used.count)]
-        raise InvalidError(f"the column {shown(twice)} is given two jobs. Keep one.", sheet.where)
-    known = {*used, *(index for name in variables for index in header.exact.get(bare(name), ()))}
-    unused = [index for index, name in enumerate(sheet.header) if name and index not in known]
-    return Layout(tuple(columns), count, prob, weight, is_inferred, unused)
+        twice = header.names[max(used, key=used.count)]
+        raise InvalidError(f"the column {shown(twice)} is given two jobs. Keep one.", header.where)
+    known: set[int | None] = {
+        *used,
+        *(index for name in variables for index in header.exact.get(bare(name), ())),
+    }
+    known |= {cluster}
+    unused = [index for index, name in enumerate(header.names) if name and index not in known]
+    return Layout(tuple(columns), count, prob, weight, cluster, is_inferred, unused)
 
 
-def refuse_ambiguity(sheet: Sheet, layout: Layout, head: Batch, cells_repeat: bool) -> None:
-    """Asks for `count:` where a row could be a unit or a frequency."""
+def refuse_ambiguity(sheet: Sheet, layout: Layout, head: Batch, rows: Chunk) -> None:
+    """Asks for `count:` where a row could be a unit or a frequency. `rows` were tallied last."""
     if not layout.is_inferred or not layout.unused:
         return
+    cells_repeat = rows.has_numbers or bool((rows.sums[:, ROWS] > 1).any())
     if layout.mass is not None:
         if not cells_repeat:
             return
         column = layout.mass
         others = listed(sheet.header[index] for index in layout.unused)
-        cause = f"cells repeat and there are other columns ({others})"
-    elif (found := _frequency_column(sheet, layout, head, cells_repeat)) is not None:
+        cause = f"cells may repeat and there are other columns ({others})"
+    elif (found := _frequency_column(sheet, layout, head, rows, cells_repeat)) is not None:
         column, cause = found, "this looks like a table of frequencies"
     else:
         return
@@ -104,13 +116,18 @@ def refuse_ambiguity(sheet: Sheet, layout: Layout, head: Batch, cells_repeat: bo
         mend = "Delete the other columns if it does"
     message = (
         f"{cause}, so it is unclear whether {shown(name)} says how often each row occurs. {mend}, "
-        "or add 'count: none' if a row is one unit. The key goes in a table: "
-        "'information: [{data: ..., count: ...}]'."
+        "or add 'count: none' if a row is one unit."
     )
     raise InvalidError(message, sheet.where)
 
 
-def _frequency_column(sheet: Sheet, layout: Layout, head: Batch, cells_repeat: bool) -> int | None:
+def _frequency_column(
+    sheet: Sheet, layout: Layout, head: Batch, rows: Chunk, cells_repeat: bool
+) -> int | None:
+    """An unused column that may say how often each row occurs."""
+    if rows.has_numbers:
+        # Rows with numbers seldom repeat whatever they stand for, so only the name can tell.
+        return next((i for i in layout.unused if FREQUENCY.fullmatch(sheet.header[i])), None)
     named = [index for index, name in enumerate(sheet.header) if name]
     columns = {index: distinct(head.column(index)) for index in named}
     numeric = [

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from causalbound.arrays import Floats, Ints
+from causalbound.arrays import Bools, Floats, Ints
 from causalbound.spec.data.sheet import MAX_CELL_BYTES, Batch, Cells, Sheet, distinct
 from causalbound.spec.words import MINUS, fraction, number, shown
 
@@ -59,6 +59,8 @@ class Column:
     sheet: Sheet
     index: int
     marks: str
+    # The cause and the mend for text where a number is needed.
+    no_number: str = "is not a number. Mend it, or delete the row if it is no data."
 
     @classmethod
     def of(cls, sheet: Sheet, index: int, head: Batch) -> "Column":
@@ -91,8 +93,13 @@ class Column:
     def failure(self, batch: Batch, codes: Ints, code: int, cause: object) -> Exception:
         return self.error(batch, int(np.argmax(codes == code)), str(cause))
 
+    def refuse(self, batch: Batch, is_bad: Bools, cause: str) -> None:
+        """Reports the first bad cell, if there is one."""
+        if is_bad.any():
+            raise self.error(batch, int(np.argmax(is_bad)), cause)
+
     def numbers(self, batch: Batch) -> Floats:
-        """NaN where a cell is missing."""
+        """The number in each row, or NaN where the cell is missing."""
         cells = batch.column(self.index)
         if (quick := self._ordinary(cells)) is not None:
             return quick
@@ -128,7 +135,7 @@ class Column:
 
     def _number(self, word: str) -> float:
         if (value := number(self.plain(word))) is None:
-            raise ValueError("is not a number. Mend it, or delete the row if it is no data.")
+            raise ValueError(self.no_number)
         return value
 
     def _share(self, word: str) -> tuple[float, float]:

@@ -49,7 +49,7 @@ class Sheet:
     # Whether people lay such a file out by hand, with units, totals and empty rows.
     is_typed: bool = False
     # The value labels of Stata and SPSS, by column.
-    labels: Mapping[int, Mapping[float, str]] = field(default_factory=dict)
+    labels: Mapping[int, Mapping[float | str, str]] = field(default_factory=dict)
     # The lines that held delimiters and nothing else, noted as they are met.
     empty_rows: list[int] = field(default_factory=list)
 

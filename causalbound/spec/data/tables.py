@@ -2,22 +2,29 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from causalbound.arrays import Bools, Floats, Ints
+from causalbound.arrays import Bools, Floats, Ints, Sparse, renumber
 from causalbound.errors import InvalidError, Location
+from causalbound.problem.sample import Sample
 from causalbound.problem.table import MISSING, Table
-from causalbound.spec.data.counting import MAX_COUNT, Counter, Counts
+from causalbound.spec.data.counting import MAX_COUNT, Counter, Counts, is_empty
 from causalbound.spec.data.distribution import Distribution
+from causalbound.spec.data.header import Header, bare
 from causalbound.spec.data.layout import column_names, lay_out
 from causalbound.spec.data.sources import Place, open_sheet
-from causalbound.spec.data.tally import MASS, ROUNDING, ROWS, SQUARES, merge
-from causalbound.spec.data.weights import check_drop, effective_counts, rescaled
+from causalbound.spec.data.tally import MASS, ROUNDING, ROWS, SQUARES, UNITS
+from causalbound.spec.data.weights import check_drop, rescaled
+from causalbound.spec.data.where import RowFilter
 from causalbound.spec.files import Files
 from causalbound.spec.language.scope import Scope
-from causalbound.spec.levels import Scale, Sightings
-from causalbound.spec.schema import TableKeys
+from causalbound.spec.language.syntax import parse
+from causalbound.spec.levels import Scale, declaration
+from causalbound.spec.schema import DataKeys
+from causalbound.spec.sightings import Sightings
 from causalbound.spec.words import listed, rows_text
 
 Levels = Mapping[str, Scale | Sightings]
@@ -25,32 +32,65 @@ Levels = Mapping[str, Scale | Sightings]
 
 @dataclass(frozen=True)
 class Draft:
+    """A table whose variables do not have their final levels yet."""
+
     distribution: Distribution
-    keys: TableKeys
+    keys: DataKeys
     where: Location
+    # `place(*path)` is where a part of the table's keys is.
+    place: Place
     counts: Counts | None = None
 
-    def counted(self, levels: Levels, files: Files, place: Place) -> "Draft":
-        """`place(*path)` is where a part of the table's keys is."""
-        keys, slots = self.keys, self.distribution.slots
+    def counted(self, levels: Levels, files: Files, parameters: Mapping[str, float]) -> "Draft":
+        """The draft with its data read."""
+        keys, slots, place = self.keys, self.distribution.slots, self.place
         if keys.data is None:
-            if extra := sorted(keys.model_fields_set - {"distribution", "data"}):
-                raise InvalidError(f"the table has '{extra[0]}' but no 'data'. Add it.", self.where)
             return self
+        event = parse(keys.where, place("where")) if keys.where else None
         names = column_names(slots, keys, place("columns"))
         wanted = [name for name, slot in zip(names, slots, strict=True) if slot.level is None]
         with open_sheet(keys.data, wanted, files, lambda *row: place("data", *row)) as sheet:
-            layout = lay_out(sheet, slots, names, keys, levels)
-            counts = Counter(sheet, layout, self.distribution, levels, keys.missing).count()
+            header = Header(sheet.header, [*names, *levels], sheet.where)
+            layout = lay_out(header, slots, names, keys, levels)
+            renamed = {bare(term): column for term, column in keys.columns.items()}
+            rows = RowFilter(event, sheet, header, renamed, parameters) if event else None
+            counts = Counter(sheet, layout, self.distribution, levels, keys.missing, rows).count()
         if keys.n is not None and (counts.kind != "probabilities" or not 0 < keys.n <= MAX_COUNT):
-            message = "'n' is the size of the sample, above 0, behind a column called prob."
-            raise InvalidError(f"{message} Counts give their own size.", place("n"))
+            message = (
+                "'n' is the size of the sample, above 0, behind a column called prob. Counts give "
+                "their own size; if units come in groups, name the groups with 'cluster:'."
+            )
+            raise InvalidError(message, place("n"))
+        if keys.cluster is not None and counts.kind == "probabilities":
+            raise InvalidError(
+                "'cluster' needs units or counts, not a column prob.", place("cluster")
+            )
         return replace(self, counts=counts)
 
+    def indicators(self, covariates: Collection[str]) -> list[str]:
+        """The covariates with empty cells that `missing: indicator` takes as a value."""
+        if self.keys.missing != "indicator" or self.counts is None:
+            return []
+        if not covariates:
+            message = "'missing: indicator' is for the variables under 'covariates'. List them."
+            raise InvalidError(message, self.place("missing"))
+        return [
+            slot.variable
+            for position, slot in enumerate(self.distribution.slots)
+            if slot.variable in covariates
+            and any(is_empty(chunk.columns[position]).any() for chunk in self.counts.chunks)
+        ]
+
     def table(self, levels: Levels, scope: Scope) -> Table:
+        """The table, once all tables are read. `scope` has the variables' final levels."""
         form = self.distribution
         fixed = {}
         for position, slot in enumerate(form.slots):
+            is_set = slot.level is not None or position < len(form.arms)
+            if is_set and scope.scales[slot.variable].variable.numeric:
+                mend = declaration(slot.variable, "{cut: [...]}")
+                message = f"{slot.variable} is numeric, so a table cannot set or fix it. Declare"
+                raise scope.error(slot.term, f"{message} its levels, or cut it: {mend}.")
             if slot.level is not None:
                 if not isinstance(level := scope.value(slot.variable, slot.level), int):
                     raise scope.error(slot.level, "a fixed condition needs a level, as in S=1.")
@@ -65,71 +105,97 @@ class Draft:
             weights=np.zeros(0),
             is_sample=False,
             fixed=fixed,
+            indicators=tuple(self.indicators(scope.names.covariates)),
         )
         if len(set(table.columns)) < len(form.slots):
             raise scope.error(form.sentence.root, "a term stands twice in the table. Keep one.")
-        return table if self.counts is None else self._filled(table, self.counts, levels, scope)
+        return self._with_data(table, self.counts, levels, scope) if self.counts else table
 
-    def _filled(self, table: Table, counts: Counts, levels: Levels, scope: Scope) -> Table:
-        cells, sums = counts.cells, counts.sums
-        if _recode(cells, table, levels):
-            cells, sums = merge(cells, sums)
-        if not (has_mass := sums[:, MASS] > 0).any():
+    def _with_data(self, table: Table, counts: Counts, levels: Levels, scope: Scope) -> Table:
+        cells, numbers = _decoded(table, counts, levels, scope)
+        sums = np.concatenate([chunk.sums for chunk in counts.chunks])
+        if not (kept := sums[:, MASS] > 0).any():
             raise InvalidError("every row has a frequency of zero. Add the data.", counts.where)
-        if not has_mass.all():
-            cells, sums = cells[has_mass], sums[has_mass]
         notes = [*counts.notes, *_merged_spellings({t.variable for t in table.columns}, levels)]
-        is_complete = (cells != MISSING).all(axis=1)
-        if not is_complete.all():
-            notes.append(self._missing_note(counts, cells, sums, is_complete))
-
-        is_sample, size = counts.kind != "probabilities", 1.0
-        if not is_sample:
-            sums, parts = rescaled(
-                cells[:, : table.conditions], sums, counts.excluded, counts.where
-            )
-            if self.keys.n is not None:
-                is_sample, size = True, self.keys.n / parts
-        if self.keys.missing == "drop" and not is_complete.all():
-            variables = [scope.scales[term.variable].variable for term in table.columns]
-            check_drop(cells, is_complete, variables, counts.where)
-            cells, sums = cells[is_complete], sums[is_complete]
-        weights = sums[:, MASS] * size
+        lacks = (cells == MISSING) & [
+            term.variable not in table.indicators for term in table.columns
+        ]
+        lacks[~kept] = False
+        if lacks.any():
+            notes.append(self._missing_note(counts, lacks, sums))
         if counts.kind == "weights":
-            weights = effective_counts(cells[:, : table.conditions], sums)
             notes.append("survey weights: the sample size is the effective one")
+        if counts.kind == "probabilities":
+            strata = cells[kept, : table.conditions]
+            sums[kept], parts = rescaled(strata, sums[kept], counts.excluded, counts.where)
+            sums *= self.keys.n / parts if self.keys.n else 1
+        if self.keys.missing == "drop" and lacks.any():
+            variables = [scope.scales[term.variable].variable for term in table.columns]
+            is_complete = ~lacks.any(axis=1)
+            check_drop(cells[kept], is_complete[kept], variables, counts.where)
+            kept &= is_complete
+
+        rows = np.flatnonzero(kept)
+        sample = Sample(
+            Sparse.ones(np.arange(len(rows)), rows, (len(rows), len(cells))),
+            units=sums[rows, UNITS],
+            mass=sums[rows, MASS],
+            squares=sums[rows, SQUARES],
+            clusters=self._clusters(counts, rows),
+            numbers={position: values[rows] for position, values in numbers.items()},
+        )
+        table = table.tallied(cells, sample)
+        is_sample = counts.kind != "probabilities" or self.keys.n is not None
+        is_plain = not (numbers or sample.is_weighted or self.keys.cluster)
         return replace(
             table,
-            cells=cells,
-            weights=weights,
             is_sample=is_sample,
-            rounding=None if is_sample else sums[:, ROUNDING].copy(),
-            units=sums[:, MASS] ** 2 / sums[:, SQUARES] if counts.kind == "weights" else None,
+            rounding=None if is_sample or numbers else table.rows.cells.T @ sums[rows, ROUNDING],
             notes=tuple(notes),
+            sample=None if is_plain else table.sample,
         )
 
-    def _missing_note(self, counts: Counts, cells: Ints, sums: Floats, is_complete: Bools) -> str:
-        lacking = sums[~is_complete].sum(axis=0)
+    def _clusters(self, counts: Counts, rows: Ints) -> Ints | None:
+        """The cluster of each of the rows, numbered from zero."""
+        if self.keys.cluster is None:
+            return None
+        clusters, each = renumber(np.concatenate([it.columns[-1] for it in counts.chunks])[rows])
+        if len(each) == 1:
+            message = "all rows are in one cluster, which shows no sampling error. Check 'cluster'."
+            raise InvalidError(message, self.place("cluster"))
+        return clusters
+
+    def _missing_note(self, counts: Counts, lacks: Bools, sums: Floats) -> str:
+        lacking = sums[lacks.any(axis=1)].sum(axis=0)
         share = lacking[MASS] / sums[:, MASS].sum()
-        # A row of a frequency table stands for as many rows of units as its count.
-        amount = rows_text(int(lacking[MASS if counts.kind == "counts" else ROWS]))
-        slots = zip(self.distribution.slots, (cells == MISSING).any(axis=0), strict=True)
-        names = listed(slot.name for slot, lacks in slots if lacks)
+        amount = rows_text(int(lacking[ROWS if counts.kind == "probabilities" else UNITS]))
+        slots = zip(self.distribution.slots, map(np.any, lacks.T), strict=True)
+        names = listed(slot.name for slot, is_lacking in slots if is_lacking)
         fate = "dropped" if self.keys.missing == "drop" else "kept, with nothing assumed about them"
         return f"{amount} ({100 * share:.3g}%) with missing cells in {names}: {fate}"
 
 
-def _recode(cells: Ints, table: Table, levels: Levels) -> bool:
-    """Puts levels in place of codes, and says whether the order of the cells may have changed."""
-    changed = False
+def _decoded(
+    table: Table, counts: Counts, levels: Levels, scope: Scope
+) -> tuple[Ints, dict[int, Floats]]:
+    """The cell of each counted row, and the values of each numeric column."""
+    size = sum(len(chunk.sums) for chunk in counts.chunks)
+    cells, numbers = np.empty((size, len(table.columns)), np.int64, order="F"), {}
     for position, term in enumerate(table.columns):
-        source = levels[term.variable]
+        source, variable = levels[term.variable], scope.scales[term.variable].variable
         if position in table.fixed:
             cells[:, position] = table.fixed[position]
-        elif isinstance(source, Sightings) and (new := source.levels()) != [*range(len(new))]:
-            cells[:, position] = np.array([*new, MISSING])[cells[:, position]]
-            changed = True
-    return changed
+            continue
+        parts: list[NDArray[Any]] = [chunk.columns[position] for chunk in counts.chunks]
+        if isinstance(source, Sightings):
+            parts = [part if part.dtype.kind == "f" else source.decoded(part) for part in parts]
+        column = np.concatenate(parts)
+        if variable.numeric:
+            numbers[position], column = column, np.where(np.isnan(column), MISSING, 0)
+        elif term.variable in table.indicators:
+            column[column == MISSING] = variable.size - 1
+        cells[:, position] = column
+    return cells, numbers
 
 
 def _merged_spellings(names: Collection[str], levels: Levels) -> list[str]:

@@ -1,4 +1,4 @@
-"""From a table's sums to its weights: missing cells, probabilities and survey weights."""
+"""From a table's sums to its weights: probabilities that sum to 1, and rows that are dropped."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,8 @@ from causalbound.arrays import Bools, Floats, Ints, group_rows, sum_by
 from causalbound.errors import InvalidError, Location
 from causalbound.problem.table import MISSING
 from causalbound.problem.variable import Variable
-from causalbound.spec.data.tally import MASS, ROUNDING, SQUARES
-
-# Probabilities may always miss 1 by this much.
-SUM_TOLERANCE = 1e-9
+from causalbound.spec.data.tally import MASS, ROUNDING
+from causalbound.tolerances import SAME
 
 
 def _totals(strata: Ints, values: Floats) -> Floats:
@@ -24,7 +22,7 @@ def rescaled(strata: Ints, sums: Floats, excluded: Floats, where: Location) -> t
     """The sums with probabilities that add up to 1, and how many distributions they make."""
 
     def is_one(total: Floats) -> Bools:
-        return np.abs(total[..., MASS] - 1) <= total[..., ROUNDING] + SUM_TOLERANCE
+        return np.abs(total[..., MASS] - 1) <= total[..., ROUNDING] + SAME
 
     overall, within = sums.sum(axis=0), _totals(strata, sums)
     if is_one(within).all():
@@ -40,15 +38,6 @@ def rescaled(strata: Ints, sums: Floats, excluded: Floats, where: Location) -> t
         "check the table's 'distribution'. Frequencies go in a column called count."
     )
     raise InvalidError(message, where)
-
-
-def effective_counts(strata: Ints, sums: Floats) -> Floats:
-    """Survey weights scaled so that each stratum sums to Kish's effective sample size."""
-    if (strata == MISSING).any():
-        # A row of unknown stratum has to stay comparable with the rows of every stratum.
-        strata = strata[:, :0]
-    within = _totals(strata, sums)
-    return sums[:, MASS] * within[:, MASS] / within[:, SQUARES]
 
 
 def check_drop(cells: Ints, kept: Bools, variables: Sequence[Variable], where: Location) -> None:
