@@ -36,8 +36,7 @@ def run_batch(
     """Runs the task on every spec under these paths, and returns the exit code."""
     specs = find_specs(paths)
     many = len(specs) > 1
-    task = replace(task, has_progress=task.has_progress and not many, brief=many)
-    task = replace(task, keep_data=bool(junit or csv))
+    task = replace(task, brief=many, keep_data=bool(junit or csv))
     if not json:
         from causalbound.report.screen import Screen
 
@@ -51,8 +50,8 @@ def run_batch(
         from causalbound.cli.cluster import run_on_cluster
 
         news = run_on_cluster(task, specs, scheduler)
-    elif task.has_progress:
-        news = run_one(task, Job(specs[0], specs[0]))
+    elif task.has_progress and not many:
+        news = run_one(replace(task, is_watched=True), Job(specs[0], specs[0]))
     else:
         news = run_many(task, [Job(path, path) for path in specs], jobs or cores())
 

@@ -38,6 +38,23 @@ def bound(
     seed: Annotated[
         int, Option(min=0, metavar="N", help="For simulations.", rich_help_panel=SAMPLES)
     ] = 0,
+    estimator: Annotated[
+        Literal["auto", "plug-in", "cross-fit"],
+        Option(
+            metavar="NAME",
+            help="plug-in takes the table as the population, and cross-fit estimates the "
+            "population's bounds. auto takes the plug-in where it is not materially biased.",
+            rich_help_panel=SAMPLES,
+        ),
+    ] = "auto",
+    learner: Annotated[
+        Literal["auto", "linear", "boosting"],
+        Option(
+            metavar="NAME",
+            help="The regressions on covariates: linear, boosting, or auto to go by held-out fit.",
+            rich_help_panel=SAMPLES,
+        ),
+    ] = "auto",
     sweep: Annotated[
         str | None,
         Option(
@@ -71,13 +88,15 @@ def bound(
         "ci": ci,
         "significance": significance,
         "seed": seed,
+        "estimator": estimator,
+        "learner": learner,
         "sweep": None if sweep is None else _steps(sweep),
         "kappa": kappa,
         "explain": explain,
         "compare": compare,
     }
     timeout = 2 * time_limit + SPARE_SECONDS
-    return Task("bound", options, timeout=timeout, has_progress=True, plot=plot)
+    return Task("bound", options, timeout=timeout, has_progress=True, has_cutoff=True, plot=plot)
 
 
 def _steps(sweep: str) -> tuple[str, list[float]]:

@@ -6,7 +6,6 @@ import pickle
 import time
 import warnings
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import replace
 from importlib import import_module
 from itertools import islice
 from queue import Empty, SimpleQueue
@@ -39,7 +38,7 @@ def run_on_cluster(task: Task, paths: Sequence[str], address: str) -> Generator[
     except (OSError, ValueError) as error:
         raise InvalidError(f"No Dask scheduler answers at --scheduler {address}: {error}") from None
     try:
-        yield from _run(client, replace(task, has_progress=False), paths)
+        yield from _run(client, task, paths)
     finally:
         client.close()
 

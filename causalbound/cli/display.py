@@ -89,7 +89,7 @@ class Display:
                 ProgressBar(self.total, done, 30), f"{done:,} of {self.total:,} specs, {elapsed}"
             )
             yield line
-        elif news.progress:
+        elif news.progress and news.progress.share < 1:
             stage, share = visible(news.progress.stage, sys.stdout.encoding), news.progress.share
             line.add_row(ProgressBar(1, share, 30), Text(f"{stage}, {share:.0%}, {elapsed}"))
             yield line

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from causalbound.errors import Status
 from causalbound.report import jsonl
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from causalbound.spec import Source
 
 TIMEOUT_SECONDS = 3600
+# What a running job tells: its progress, or the result of a run that was cut off.
+Message: TypeAlias = Answer | Progress | Result[Answer]
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,10 @@ class Task:
     timeout: float = TIMEOUT_SECONDS
     # The command takes `progress`. If that is given answers, its view has a `table` of them.
     has_progress: bool = False
+    # The user watches the one spec, so its progress is passed on as it comes.
+    is_watched: bool = False
+    # A run that passes its time limit is ended, with the answers that it has reached.
+    has_cutoff: bool = False
     # Without a screen, the text is JSON.
     screen: "Screen | None" = None
     brief: bool = False
@@ -59,16 +65,15 @@ class Task:
     plot: Path | None = None
     debug: bool = False
 
-    def run(self, job: Job, progress: Callable[[Answer | Progress], None]) -> Outcome:
-        """The outcome of the job, whatever goes wrong."""
+    def run(self, job: Job, tell: Callable[[Message], None]) -> Outcome:
+        """The outcome of the job, whatever goes wrong. `tell` hears of it on the way."""
         if isinstance(job.source, str) and os.path.isdir(job.source):
             message = f"{job.path}: no .yaml or .yml file could be found in this folder."
             return self.ending(job.path, Status.INVALID, message)
-        options = {**self.options, "progress": progress} if self.has_progress else self.options
         try:
             command = getattr(import_module("causalbound"), self.command)
             start = time.monotonic()
-            result = replace(command(job.source, **options), spec=job.path)
+            result = replace(self._call(command, job, tell), spec=job.path)
             return self.outcome(result, time.monotonic() - start)
         except MemoryError:
             return self.ending(job.path, Status.TOO_LARGE, "There is not enough memory.")
@@ -79,6 +84,25 @@ class Task:
             )
             outcome = self.ending(job.path, Status.FAILED, message)
             return replace(outcome, traceback=traceback.format_exc() if self.debug else "")
+
+    def _call(
+        self, command: Callable[..., Result[Answer]], job: Job, tell: Callable[[Message], None]
+    ) -> Result[Answer]:
+        latest: dict[str, Answer] = {}
+
+        def progress(item: Answer | Progress) -> None:
+            if isinstance(item, Answer):
+                latest[item.name] = item
+            if self.is_watched:
+                tell(item)
+
+        options = {**self.options, "progress": progress} if self.has_progress else self.options
+        if not self.has_cutoff:
+            return command(job.source, **options)
+        from causalbound.cli.cutoff import cutoff
+
+        with cutoff(self.options, latest, tell):
+            return command(job.source, **options)
 
     def ending(
         self,

@@ -13,7 +13,7 @@ from typing import Any
 
 from causalbound.cli.task import Job, Outcome, Task
 from causalbound.errors import Status
-from causalbound.results.base import Answer, Progress
+from causalbound.results.base import Answer, Progress, Result
 
 # Forking saves a second start-up. It is safe because the parent has no threads and no solver.
 CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
@@ -51,10 +51,13 @@ class Worker:
             if self.connection.poll():
                 if isinstance(message := self.connection.recv(), Outcome):
                     return message
+                if isinstance(message, Result):
+                    self.stop()
+                    return self.task.outcome(message, time.monotonic() - self.start)
                 if isinstance(message, Progress):
                     self.progress = message
                 else:
-                    self.answers[message.name] = message
+                    self.answers[message.name], self.progress = message, None
         except (EOFError, OSError):
             self.process.join(1)
             return self._abandon(_cause_of_death(self.process.exitcode))
@@ -105,10 +108,16 @@ def _serve(task: Task, connection: Connection) -> None:
     signal.signal(signal.SIGINT, _interrupt_once)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_die_with_parent, daemon=True).start()
+    sending = threading.Lock()
+
+    def send(message: object) -> None:
+        with sending:  # Progress and a cutoff come from different threads.
+            connection.send(message)
+
     # These mean that the parent has gone, or is about to; `Task.run` reports all else.
     with suppress(KeyboardInterrupt, EOFError, ConnectionError):
         while True:
-            connection.send(task.run(connection.recv(), connection.send))
+            send(task.run(connection.recv(), send))
 
 
 def _interrupt_once(*_: object) -> None:

@@ -1,19 +1,24 @@
 """What every command does before and after its own work.
 
 A command passes `run` a function from a problem to its result, and that function passes each query
-to `answer`. Neither needs to catch an error, or to set a status, a name or the inputs.
+to `answer`. Neither needs to catch an error, to know of scenarios, or to set a status, a name or
+the inputs.
 """
 
+import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
+from causalbound.commands import inputs, scenarios
 from causalbound.commands.expect import check, checkable, failure
 from causalbound.commands.fields import answer_type
-from causalbound.errors import CausalboundError, InvalidError, Status
-from causalbound.problem.problem import Problem, Query
-from causalbound.results.base import Answer, Inputs, Result, worst
+from causalbound.errors import CausalboundError, FailedError, InvalidError, Status
+from causalbound.problem.problem import Expectation, Problem, Query
+from causalbound.results.base import Answer, Result, worst
+from causalbound.solve.clock import Clock
 from causalbound.spec import Source, read
 
 A = TypeVar("A", bound=Answer)
@@ -21,6 +26,11 @@ R = TypeVar("R", bound=Result[Answer])
 
 # Anything else is a fault in this program, which a caller of the API should see raised.
 ENDINGS = (CausalboundError, MemoryError, RecursionError)
+
+# Makes the whole result of a run that is cut short, from the latest answer to each query by name.
+Conclude: TypeAlias = Callable[[Mapping[str, Answer]], Result[Answer]]
+# Is called once the spec is read. The command line uses it to end a run that passes its time limit.
+on_read: ContextVar[Callable[[Conclude], None]] = ContextVar("on_read", default=lambda _: None)
 
 
 def run(
@@ -31,18 +41,58 @@ def run(
     parameters: Mapping[str, float] | None = None,
 ) -> R:
     """The result of `solve` on the spec, with its checks. An error becomes the result's status."""
+    return run_within(math.inf, kind, source, lambda each, _: solve(each), parameters=parameters)
+
+
+def run_within(
+    seconds: float,
+    kind: type[R],
+    source: Source,
+    solve: Callable[[Problem, Clock], R],
+    *,
+    parameters: Mapping[str, float] | None = None,
+) -> R:
+    """The same as `run`, where `solve` is also given its scenario's share of the time."""
+    clock = Clock.after(seconds)
     try:
         problem = read(source, parameters=parameters)
         expectations = checkable(problem.expectations, answer_type(kind))
     except ENDINGS as error:
         path = os.fspath(source) if isinstance(source, str | os.PathLike) else kind.spec
         return kind(spec=path, **_ending(error))
-    try:
-        result = solve(problem)
-    except ENDINGS as error:
-        unanswered = (_unanswered(answer_type(kind), query, error) for query in problem.queries)
-        result = kind(queries=tuple(unanswered), **_ending(error))
+    parts = scenarios.split(problem)
+    results: list[R] = []
 
+    def conclude(latest: Mapping[str, Answer]) -> R:
+        finished = results.copy()  # Another thread may call this while the list grows.
+        rest = [_cut_short(kind, part, latest) for part in parts[len(finished) :]]
+        return _checked(scenarios.join(problem, finished + rest), problem, expectations)
+
+    on_read.get()(conclude)
+    for done, part in enumerate(parts):
+        try:
+            result = solve(part, clock.share(len(parts) - done))
+        except ENDINGS as error:
+            unanswered = (_unanswered(answer_type(kind), query, error) for query in part.queries)
+            result = kind(queries=tuple(unanswered), **_ending(error))
+        results.append(inputs.with_shares_labelled(result, part))
+        if getattr(result, "interrupted", False):
+            clock = Clock.after(0)
+    return conclude({})
+
+
+def _cut_short(kind: type[R], problem: Problem, latest: Mapping[str, Answer]) -> R:
+    """The result of a problem that was not solved to the end, from the answers so far."""
+    error = FailedError("Time ran out before this query was reached. Raise --time-limit.")
+    answers = (
+        latest.get(query.name) or _unanswered(answer_type(kind), query, error)
+        for query in problem.queries
+    )
+    return inputs.with_shares_labelled(kind(queries=tuple(answers)), problem)
+
+
+def _checked(result: R, problem: Problem, expectations: Sequence[Expectation]) -> R:
+    """The result with its spec's name, inputs and checks, and the worst status among its parts."""
     answers = {each.name: each for each in result.queries}
     checks = [check(line, answers.get(line.query)) for line in expectations]
     failures = [
@@ -51,6 +101,7 @@ def run(
     endings = [
         (result.status, result.message),
         *((each.status, f"{each.name}: {each.message}") for each in result.queries),
+        *((each.status, f"{each.name}: {each.message}") for each in result.scenarios),
         (Status.EXPECTATION_FAILED if failures else Status.OK, "\n".join(failures)),
     ]
     status = worst(status for status, _ in endings)
@@ -60,7 +111,7 @@ def run(
         name=problem.name,
         status=status,
         message=next(message for each, message in endings if each is status),
-        inputs=result.inputs or Inputs.of(problem),
+        inputs=inputs.of(problem),
         checks=tuple(checks),
     )
 

@@ -1,20 +1,17 @@
 """The table of `bound`."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from rich.console import RenderableType
 
+from causalbound.report import adjustment, wording
 from causalbound.report.bar import bars
 from causalbound.report.layout import Cell, Grid, Paragraph, Row
-from causalbound.report.numbers import NOISE, interval, number, without_noise
+from causalbound.report.numbers import NOISE, interval, number, whole, without_noise
 from causalbound.report.page import row
 from causalbound.report.screen import Screen
-from causalbound.report.shape import may_cancel
-from causalbound.results.bound import Bound, BoundResult, Fit
-
-# What floating point leaves of the difference of two equal probabilities.
-RESIDUE = 1e-15
+from causalbound.results.bound import Bound, BoundResult
 
 
 def view(result: BoundResult, screen: Screen) -> Iterator[RenderableType]:
@@ -24,60 +21,64 @@ def view(result: BoundResult, screen: Screen) -> Iterator[RenderableType]:
             yield Paragraph()
             yield Paragraph(f"{answer.name}: {title}", "bold")
             yield from part
-    if result.fit and (lines := list(_fit(result.fit))):
+    if lines := wording.fit(result):
         yield from map(Paragraph, ["", *lines])
+    yield from adjustment.view(result.queries)
 
 
 def table(answers: Sequence[Bound], screen: Screen, level: float | None = None) -> Grid:
-    """The rows of the queries. The live display of a search is this too."""
-    found = {
-        each.name: (_settled(each, each.lower), _settled(each, each.upper))
-        for each in answers
-        if each.lower is not None and each.upper is not None
-    }
+    """The rows of the queries, each with its scenarios. A search shows this as it goes."""
+    found = {each.name: ends for each in answers if (ends := wording.ends(each))}
     ratios = {each.name for each in answers if each.no_effect == 1 and (each.lower or 0) > -NOISE}
     drawn: dict[str, str] = {}
     for ratio in (False, True):
         names = [name for name in found if (name in ratios) == ratio]
         pictures = bars([found[name] for name in names], ratio, "utf" not in screen.encoding)
         drawn.update(zip(names, pictures, strict=True))
-    return Grid(
-        [
-            _row(each, *found[each.name], drawn[each.name], level)
-            if each.name in found
-            else row(each)
-            for each in answers
-        ]
-    )
+
+    def line(answer: Bound) -> Row:
+        if answer.name not in found:
+            return row(answer)
+        cells = _cells(answer, *found[answer.name], drawn[answer.name])
+        return row(answer, cells, list(_details(answer, level)))
+
+    rows = []
+    for group in wording.by_query(answers):
+        if group[0].scenario is None:
+            rows.append(line(group[0]))
+            continue
+        own, shared = wording.without_shared_notes(group)
+        rows.append(Row(wording.title(group[0])))
+        rows += [_indented(line(each), each.scenario) for each in own]
+        notes = (Paragraph(note, "dim", indent=4) for note in shared)
+        rows[-1] = replace(rows[-1], below=[*rows[-1].below, *notes])
+    return Grid(rows)
 
 
-def _settled(answer: Bound, end: float) -> float:
-    return 0.0 if abs(end) < RESIDUE and may_cancel(answer.query) else end
+def _indented(line: Row, scenario: str | None) -> Row:
+    below = [replace(each, indent=each.indent + 2) for each in line.below]
+    return Row(f"  {scenario}", line.cells, below)
 
 
-def _row(answer: Bound, lower: float, upper: float, bar: str, level: float | None) -> Row:
-    if not answer.sharp:
-        verdict = Cell("not sharp", "yellow")
-    else:
-        verdict = Cell("identified" if answer.identified else "sharp", "green")
-    cells = [Cell(_value(answer, lower, upper), "bold"), Cell(bar, "cyan", optional=True), verdict]
-    return row(answer, cells, list(_details(answer, level)))
-
-
-def _value(answer: Bound, lower: float, upper: float) -> str:
-    if answer.identified and upper - lower <= NOISE * max(1, abs(lower)) < math.inf:
-        return "0" if lower <= 0 <= upper else number((lower + upper) / 2)
-    return interval(lower, upper)
+def _cells(answer: Bound, lower: float, upper: float, bar: str) -> list[Cell]:
+    value = interval(lower, upper)
+    if wording.is_point(answer):
+        value = "0" if lower <= 0 <= upper else number((lower + upper) / 2)
+    verdict = wording.verdict(answer)
+    colour = "yellow" if verdict == "not sharp" else "green"
+    return [Cell(value, "bold"), Cell(bar, "cyan", optional=True), Cell(verdict, colour)]
 
 
 def _details(answer: Bound, level: float | None) -> Iterator[str]:
     """The lines under a query's row."""
-    if not answer.sharp and answer.inner:
+    if wording.verdict(answer) == "not sharp" and answer.inner:
         low, high = map(number, without_noise(*answer.inner))
         yield f"inner interval, reached by models that fit: {low} to {high}"
-    if level and answer.ci_lower is not None and answer.ci_upper is not None:
+    if answer.ci_lower is not None and answer.ci_upper is not None:
         ends = interval(answer.ci_lower, answer.ci_upper)
-        yield f"{100 * level:g}% confidence interval: {ends} ({answer.ci_method})"
+        yield f"{wording.confidence(level)}: {ends} ({answer.ci_method})"
+    if answer.resolution:
+        yield f"resolution: the numeric outcome was put on {whole(answer.resolution)} levels"
     kappas = {
         "": answer.kappa,
         " of the lower bound": answer.kappa_lower,
@@ -93,7 +94,7 @@ def _sections(
     if answer.sweep and result.swept:
         from causalbound.report import sweep
 
-        yield f"as {result.swept} varies", sweep.view(answer, result.swept, screen)
+        yield f"as {result.swept} varies", sweep.view(answer, result.swept, result.ci_level, screen)
     if answer.compare:
         from causalbound.report import comparison
 
@@ -102,13 +103,3 @@ def _sections(
         from causalbound.report import explanation
 
         yield "why it is no narrower", explanation.view(answer.explain)
-
-
-def _fit(fit: Fit) -> Iterator[str]:
-    if fit.fitted and not fit.notes:
-        yield "The data miss the model slightly; the bounds are those of the nearest fit."
-    if fit.p_value is not None and fit.fitted:
-        yield f"Test of fit: p = {fit.p_value:.3g}."
-    if not fit.complete and not fit.notes:
-        yield "Not every constraint of the model was checked against the data."
-    yield from fit.notes

@@ -4,15 +4,17 @@ A command's own part is `view(result, screen)`, in the module of this package th
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib import import_module
 
 from rich.console import RenderableType
 
 from causalbound.errors import Status
+from causalbound.report import wording
 from causalbound.report.layout import Cell, Grid, Paragraph, Row
 from causalbound.report.numbers import number, whole
 from causalbound.report.screen import Screen
-from causalbound.results.base import Answer, Check, Inputs, Levels, Result, Study
+from causalbound.results.base import Answer, Check, Inputs, Levels, Result
 
 # Longer lists are cut short in the table. The JSON has them whole.
 SHOWN_LEVELS = 12
@@ -27,8 +29,7 @@ def page(
     yield Paragraph(title, "bold", indent=0)
     # An error in the whole spec is every query's message too, and is shown once.
     if result.status is Status.OK or any(each.message != result.message for each in result.queries):
-        yield from space
-        yield from import_module(f"causalbound.report.{command}").view(result, screen)
+        yield from _views(command, result, screen, space)
     if _has_own_message(result):
         yield ending(result.status, result.message)
     if result.checks:
@@ -38,7 +39,7 @@ def page(
         yield from (Paragraph(note) for study in result.inputs.studies for note in study.notes)
     elif result.inputs:
         yield from space
-        yield from _inputs(result.inputs)
+        yield from _inputs(result.inputs, result)
 
 
 def row(answer: Answer, cells: Sequence[Cell] = (), details: Sequence[str] = ()) -> Row:
@@ -47,7 +48,7 @@ def row(answer: Answer, cells: Sequence[Cell] = (), details: Sequence[str] = ())
     if answer.status is not Status.OK:
         below.append(ending(answer.status, answer.message, indent=4))
     below.extend(Paragraph(note, "dim", indent=4) for note in answer.notes)
-    return Row(_label(answer), cells, below)
+    return Row(wording.title(answer), cells, below)
 
 
 def ending(status: Status, message: str | None, indent: int = 2) -> Paragraph:
@@ -60,12 +61,18 @@ def section(label: str, lines: Sequence[str]) -> Iterator[Paragraph]:
         yield Paragraph(line, label=("" if position else label).ljust(9))
 
 
-def _label(answer: Answer) -> str:
-    """The query's name and text. The levels of a copy that `for` made are shown only once."""
-    name, bracket, levels = answer.name.partition("[")
-    if name == "query" and answer.query.endswith(bracket + levels):
-        return answer.query
-    return f"{answer.name}: {answer.query.removesuffix(f' [{levels}')}"
+def _views(
+    command: str, result: Result[Answer], screen: Screen, space: Sequence[Paragraph]
+) -> Iterator[RenderableType]:
+    """The command's own part. `bound` sets scenarios side by side; the others take them in turn."""
+    view = import_module(f"causalbound.report.{command}").view
+    if command == "bound" or not result.scenarios:
+        yield from (*space, *view(result, screen))
+        return
+    for scenario in result.scenarios:
+        yield from (*space, Paragraph(f"Scenario: {scenario.name}", "bold", indent=0), *space)
+        own = tuple(each for each in result.queries if each.scenario == scenario.name)
+        yield from view(replace(result, queries=own, **scenario.details), screen)
 
 
 def _has_own_message(result: Result[Answer]) -> bool:
@@ -83,27 +90,26 @@ def _check(check: Check) -> Row:
     return Row(f"expect {check.expect}", [Cell(f"got {got}"), verdict])
 
 
-def _inputs(inputs: Inputs) -> Iterator[Paragraph]:
-    yield from section(
-        "Data", [line for study in inputs.studies for line in _study(study)] or ["none"]
-    )
+def _inputs(inputs: Inputs, result: Result[Answer]) -> Iterator[Paragraph]:
+    data = [line for study in inputs.studies for line in (wording.data(study), *study.notes)]
+    yield from section("Data", data or ["none"])
     alike: dict[str, list[str]] = {}
     for levels in inputs.levels:
-        alike.setdefault(_levels(levels), []).append(levels.variable)
+        is_covariate = levels.variable in inputs.covariates
+        alike.setdefault(_levels(levels, is_covariate), []).append(levels.variable)
     yield from section("Levels", [f"{', '.join(names)}: {text}" for text, names in alike.items()])
-    joint = ["one latent for all variables (model: joint)"] if inputs.model == "joint" else []
-    yield from section("Assumes", [*inputs.assumptions, *joint])
-    yield from section(
-        "Given", [f"{name} = {value:.12g}" for name, value in inputs.parameters.items()]
-    )
+    yield from section("Assumes", wording.assumptions(inputs))
+    yield from section("Scenario", list(wording.scenarios(result)))
+    yield from section("Given", wording.parameters(inputs))
 
 
-def _study(study: Study) -> list[str]:
-    size = "exact probabilities" if study.n is None else f"n = {whole(round(study.n))}"
-    return [f"{study.distribution}, {size}", *study.notes]
-
-
-def _levels(levels: Levels) -> str:
+def _levels(levels: Levels, is_covariate: bool) -> str:
+    """A variable's levels in words. Covariates are many, and are told of more briefly."""
+    if levels.seen:
+        least, greatest = levels.seen
+        return "numeric" if is_covariate else f"numeric, {least:.6g} to {greatest:.6g} in the data"
+    if is_covariate and len(levels.labels) > SHOWN_LEVELS:
+        return f"{whole(len(levels.labels))} levels"
     labels = list(levels.labels)
     if cuts := [f"{cut:.12g}" for cut in levels.cuts]:
         bins = [*(f"up to {cut}" for cut in cuts), f"above {cuts[-1]}"]

@@ -11,7 +11,7 @@ FIRST_COLUMNS = ("spec", "spec_status", "name", "query", "status", "message")
 # How every such file begins.
 OPENING = ",".join(FIRST_COLUMNS)
 # Fields of a spec that are not repeated in the rows of its queries.
-LEFT_OUT = ("name", "queries", "inputs", "checks")
+LEFT_OUT = ("name", "queries", "inputs", "scenarios", "checks")
 
 
 def document(results: Sequence[dict[str, Any]]) -> str:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from causalbound.errors import Status
 
 if TYPE_CHECKING:
     from causalbound.problem.graph import Graph
-    from causalbound.problem.problem import Problem
+    from causalbound.problem.problem import Assumption, Statement
 
 # The metadata of a field that is for Python and for plots.
 NOT_IN_JSON = {"json": False}
@@ -28,6 +28,8 @@ class Answer:
 
     name: str
     query: str
+    # The scenario that it is answered under, which also ends its name.
+    scenario: str | None = None
     status: Status = Status.OK
     message: str | None = None
     # What a reader must know to use the answer, in whole sentences.
@@ -42,6 +44,8 @@ class Levels:
     labels: tuple[str, ...]
     cuts: tuple[float, ...]
     declared: bool
+    # For a numeric variable, which has no labels: the least and the greatest value in the data.
+    seen: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +54,7 @@ class Study:
 
     distribution: str
     n: float | None
+    clusters: int | None = None
     notes: tuple[str, ...]
 
 
@@ -65,31 +70,6 @@ class Inputs:
     graph: "Graph | None" = field(default=None, metadata=NOT_IN_JSON)
     covariates: tuple[str, ...] = field(default=(), metadata=NOT_IN_JSON)
 
-    @staticmethod
-    def of(problem: "Problem") -> "Inputs":
-        variables = problem.variables.values()
-        binned = [v.name for v in variables if v.cuts and problem.graph.children[v.name]]
-        return Inputs(
-            model=problem.model,
-            levels=tuple(
-                Levels(variable=v.name, labels=v.labels, cuts=v.cuts, declared=v.declared)
-                for v in variables
-            ),
-            studies=tuple(
-                Study(distribution=table.text, n=table.size, notes=table.notes)
-                for table in problem.tables
-                if table.has_numbers
-            ),
-            assumptions=(
-                *dict.fromkeys(assumption.text for assumption in problem.assumptions),
-                *dict.fromkeys(statement.text for statement in problem.statements),
-                *(f"only the bin of {name} matters to its children" for name in binned),
-            ),
-            parameters=dict(problem.parameters),
-            graph=problem.graph,
-            covariates=problem.covariates,
-        )
-
 
 @dataclass(frozen=True, kw_only=True)
 class Check:
@@ -98,6 +78,18 @@ class Check:
     expect: str
     got: float | None
     passed: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScenarioOutcome:
+    """A scenario's own assumptions, and how the spec fared under them apart from its queries."""
+
+    name: str
+    assumptions: tuple[str, ...]
+    status: Status = Status.OK
+    message: str | None = None
+    # The fields that the command adds to a result, such as `fit`, under this scenario.
+    details: dict[str, Any] = field(default_factory=dict)
 
 
 A = TypeVar("A", bound=Answer, covariant=True)
@@ -113,10 +105,16 @@ class Result(Generic[A]):
     message: str | None = None
     queries: tuple[A, ...] = ()
     inputs: Inputs | None = None
+    scenarios: tuple[ScenarioOutcome, ...] = ()
     checks: tuple[Check, ...] = ()
 
     def __getitem__(self, name: str) -> A:
         return {answer.name: answer for answer in self.queries}[name]
+
+
+def texts(facts: Iterable["Assumption | Statement"]) -> tuple[str, ...]:
+    """The lines that state these facts. A line that stands for many of them comes once."""
+    return tuple(dict.fromkeys(fact.text for fact in facts))
 
 
 def worst(statuses: Iterable[Status]) -> Status:

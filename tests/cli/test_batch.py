@@ -34,6 +34,18 @@ def test_a_killed_search_keeps_its_bounds_in_the_table_and_the_reports(shell):
     assert ElementTree.parse(shell.folder / "out.xml").getroot().get("errors") == "1"
 
 
+@pytest.mark.parametrize("after", [[], ["b.yaml"]], ids=["alone", "in a batch"])
+def test_a_stage_that_ignores_the_time_limit_is_cut_off_with_its_bounds(shell, after):
+    shell.spec("a_overruns.yaml", "expect: [ate.upper < 0.8, ate.sharp = 1]\n")
+    shell.spec("b.yaml")
+    done = shell.run("bound", "a_overruns.yaml", *after, "--json", "--time-limit", "0", "-j", "1")
+    assert done.statuses == ["expectation_failed", *["ok"] * len(after)]
+    first = done.lines[0]
+    assert "time limit" in first["queries"][0]["notes"][-1]
+    assert [check["passed"] for check in first["checks"]] == [True, False]
+    assert first["inputs"]["studies"][0]["n"] == 100
+
+
 def test_debug_prints_the_traceback_of_a_crash(shell):
     done = shell.run("bound", shell.spec("a_raises.yaml"), "--json", "--debug")
     assert done.statuses == ["failed"] and 'raise ZeroDivisionError("a fault")' in done.err

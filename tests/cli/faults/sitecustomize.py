@@ -3,12 +3,14 @@
 import os
 import signal
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import causalbound
 
 
 def bound(source, **options):
+    from causalbound.commands import frame
     from causalbound.commands.bound import bound as real
     from causalbound.results.bound import Bound, BoundResult
 
@@ -42,6 +44,13 @@ def bound(source, **options):
             wait_for("never")
         except KeyboardInterrupt:
             return BoundResult(queries=(so_far,))
+    elif fault == "overruns":
+
+        def never_ends(problem):
+            options["progress"](replace(so_far, name="ate"))
+            wait_for("never")
+
+        frame.run(BoundResult, source, never_ends)
     return real(source, **options)
 
 
