@@ -159,6 +159,7 @@ class Splitter:
                 if decisive in outcomes:
                     return decisive
                 return next((o for o in outcomes if isinstance(o, Term)), not decisive)
+        raise AssertionError(event)
 
     def _read(self, value: Value, known: Case) -> int | Term:
         if isinstance(value, Term):

@@ -5,18 +5,28 @@ need. A sum is variable elimination: it takes in one factor at a time, drops the
 have no mass, and sums out an index as soon as no factor is left to read it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import prod
+from typing import Any
 
 import numpy as np
 
-from causalbound.arrays import Floats, Ints, sum_by
+from causalbound.arrays import Floats, Ints, group_rows, sum_by
 from causalbound.errors import UndefinedError
 from causalbound.identify.frame import SCALAR, Frame
 from causalbound.identify.indices import at_levels, free_indices
-from causalbound.identify.joint import Joint
-from causalbound.identify.tape import DEFINED, Node, Tape, snapped
+from causalbound.identify.joint import Joint, stacked
+from causalbound.identify.tape import (
+    Objects,
+    Recorded,
+    Replay,
+    Tape,
+    Totals,
+    added,
+    constant,
+    snapped,
+)
 from causalbound.problem.expression import (
     SURE,
     And,
@@ -48,16 +58,22 @@ class Evaluated:
     value: float
     # The derivative by the probability of each row of the table.
     gradient: Floats
+    # The same value, computed from other numbers for the table's margins.
+    replay: Callable[[Totals], Any]
 
 
 def evaluate(quantity: Quantity, joint: Joint, parameters: Mapping[str, float]) -> Evaluated:
     """Raises UndefinedError, which names the empty stratum, if the value needs one."""
     evaluator = _Evaluator(joint, parameters, np.zeros(len(joint.probabilities)))
     result = evaluator.value(quantity, SCALAR)
-    if result.causes[0] != DEFINED:
+    if result.causes[0]:
         raise UndefinedError(evaluator.tape.reason(int(result.causes[0])))
     evaluator.tape.differentiate(result)
-    return Evaluated(float(result.values[0]), evaluator.gradient)
+    return Evaluated(
+        float(result.values[0]),
+        evaluator.gradient,
+        lambda totals: evaluator.tape.replay(result, totals)[0],
+    )
 
 
 @dataclass(frozen=True)
@@ -92,16 +108,16 @@ class _Evaluator:
     gradient: Floats
     tape: Tape = field(default_factory=Tape)
 
-    def value(self, quantity: Quantity, frame: Frame) -> Node:
+    def value(self, quantity: Quantity, frame: Frame) -> Recorded:
         """The quantity at each row of a frame that gives all its free indices."""
         match quantity:
             case Number(number):
-                return self.tape.constant(np.full(frame.rows, float(number)))
+                return constant(np.full(frame.rows, float(number)))
             case Parameter(name):
-                return self.tape.constant(np.full(frame.rows, float(self.parameters[name])))
+                return constant(np.full(frame.rows, float(self.parameters[name])))
             case Index(_, variable):
                 scores = np.array(self.joint.variables[variable].scores, dtype=np.float64)
-                return self.tape.constant(scores[frame.levels[quantity]])
+                return constant(scores[frame.levels[quantity]])
             case Probability(event, given):
                 return self._given(self._mass(And((event, given)), None, frame), given, frame)
             case Mean(body, given):
@@ -119,12 +135,14 @@ class _Evaluator:
                 result = self.tape.combine(operator, result, other)
         return result
 
-    def _given(self, mass: Node, given: Event, frame: Frame) -> Node:
+    def _given(self, mass: Recorded, given: Event, frame: Frame) -> Recorded:
         if not conjuncts(given):
             return mass
         return self._divide(mass, self._mass(given, None, frame), Probability(given), frame)
 
-    def _divide(self, above: Node, below: Node, divisor: Quantity, frame: Frame) -> Node:
+    def _divide(
+        self, above: Recorded, below: Recorded, divisor: Quantity, frame: Frame
+    ) -> Recorded:
         def describe(row: int) -> str:
             variables = self.joint.variables
             culprit = at_levels(divisor, frame.at(row), variables)
@@ -137,7 +155,7 @@ class _Evaluator:
 
         return self.tape.divide(above, below, describe)
 
-    def _mass(self, event: Event, body: Quantity | None, frame: Frame) -> Node:
+    def _mass(self, event: Event, body: Quantity | None, frame: Frame) -> Recorded:
         """The sum over an event's rows of their probability, times `body` if there is one."""
         pattern, joint = _Pattern.of(event), self.joint
         met = joint.holds(pattern.fixed)
@@ -168,7 +186,21 @@ class _Evaluator:
             for rows, theirs, targets, mine, size, scores in reads:
                 self.gradient[rows] += sum_by(mine, adjoint[targets], size)[theirs] * scores
 
-        return self.tape.record(values, back)
+        def forward(run: Replay) -> Objects:
+            found = np.full(frame.rows, 0.0, object)
+            for rows, theirs, targets, mine, size, scores in reads:
+                # The cells of one assignment that have the same score make one margin.
+                each = np.broadcast_to(scores, len(rows))
+                ranks = np.unique(each, return_inverse=True)[1]
+                group, first = group_rows(stacked([theirs.astype(np.int64), ranks], len(rows)))
+                margin = np.full(len(joint.probabilities), len(first))
+                margin[rows] = group
+                *masses, _ = totals = run.totals(joint.table, margin, len(first) + 1)
+                shares = np.array(masses, object) * each[first].astype(object) / sum(totals)
+                found[targets] = added(theirs[first].astype(np.int64), shares, size)[mine]
+            return found
+
+        return self.tape.record(values, forward, back)
 
     def _cells(self, pattern: _Pattern, rows: Ints) -> Frame:
         columns = self.joint.columns
@@ -176,7 +208,7 @@ class _Evaluator:
             len(rows), {index: columns[name][rows] for index, name in pattern.keys.items()}
         )
 
-    def _sum(self, indices: tuple[Index, ...], body: Quantity, outer: Frame) -> Node:
+    def _sum(self, indices: tuple[Index, ...], body: Quantity, outer: Frame) -> Recorded:
         tape = self.tape
         pending = [(factor, set(free_indices(factor))) for factor in _factors(body)]
         read = set[Index]().union(*(reads for _, reads in pending))
@@ -184,9 +216,9 @@ class _Evaluator:
         which, first = outer.groups(context)
         owners = len(first)
         frame = Frame(owners, {OWNER: np.arange(owners), **outer.take(first, context).levels})
-        weight = tape.constant(np.full(owners, float(self._count(set(indices) - read))))
+        weight = constant(np.full(owners, float(self._count(set(indices) - read))))
         # Terms that were set aside because they are undefined.
-        lost = tape.constant(np.zeros(owners))
+        lost = constant(np.zeros(owners))
         while pending:
             place = min(range(len(pending)), key=lambda n: self._cost(*pending[n], frame))
             factor, reads = pending.pop(place)
@@ -196,7 +228,7 @@ class _Evaluator:
                 # along would take all the levels, not those that occur.
                 gaps = weight if not _leads(factor, frame) else self._gaps(factor, frame, weight)
                 lost = tape.combine("+", lost, _undefined(tape, gaps, frame, owners))
-                kept = np.flatnonzero(gaps.causes == DEFINED)
+                kept = np.flatnonzero(gaps.is_defined)
                 frame, weight = frame.take(kept), tape.take(weight, kept)
                 if isinstance(factor, Probability) and _leads(factor, frame):
                     frame, origin = frame.join(self._support(factor))
@@ -227,7 +259,7 @@ class _Evaluator:
         fresh = reads - frame.levels.keys()
         return bool(fresh) and not _leads(factor, frame), self._count(fresh)
 
-    def _gaps(self, factor: Quantity, frame: Frame, weight: Node) -> Node:
+    def _gaps(self, factor: Quantity, frame: Frame, weight: Recorded) -> Recorded:
         """The weights, undefined also where the factor's condition is empty."""
         assert isinstance(factor, Probability)
         sure = self.value(Probability(SURE, factor.given), frame)
@@ -250,9 +282,9 @@ def _leads(factor: Quantity, frame: Frame) -> bool:
     return isinstance(factor, Probability) and frame.levels.keys() >= {*free_indices(factor.given)}
 
 
-def _undefined(tape: Tape, node: Node, frame: Frame, owners: int) -> Node:
+def _undefined(tape: Tape, node: Recorded, frame: Frame, owners: int) -> Recorded:
     """Zero for each owner, or undefined if one of its rows is."""
-    return tape.total(Node(np.zeros(frame.rows), node.causes), frame.levels[OWNER], owners)
+    return tape.total(Recorded(np.zeros(frame.rows), node.causes), frame.levels[OWNER], owners)
 
 
 def _shortened(words: str) -> str:

@@ -110,6 +110,7 @@ class Joint:
                 for part in events:
                     found = found & self.holds(part) if every else found | self.holds(part)
                 return found
+        raise AssertionError(event)
 
     def scores(self, body: Quantity, rows: Ints, parameters: Mapping[str, float]) -> Floats:
         """The body of a mean, which reads no index, on each of these rows."""

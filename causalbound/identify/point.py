@@ -40,6 +40,14 @@ class Point:
         return self.evaluated.value
 
     @property
+    def mixture(self) -> list[tuple[float, Evaluated]]:
+        """The share of each choice of free levels in the estimate."""
+        if not self.joint.table.is_sample:
+            return [(1.0, self.evaluated)]
+        each = [self.evaluated, *(other for _, other in self.others)]
+        return [(1 / len(each), one) for one in each]
+
+    @property
     def conflict(self) -> float | None:
         """Another value that a table of probabilities gives, further off than its rounding."""
         rounding = self.joint.table.rounding

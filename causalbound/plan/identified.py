@@ -1,10 +1,18 @@
 """The plan of a query that an expression in the tables identifies."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from causalbound.arrays import Floats, Ints
 from causalbound.errors import FalsifiedError
+from causalbound.model.scalars import Circuit, Margin, Number, Scalar
+from causalbound.problem.expression import Quantity
 from causalbound.problem.problem import Problem, Query
+from causalbound.problem.table import Table
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import Interval
 from causalbound.solve.linear import Report
@@ -29,7 +37,37 @@ class Identified:
                 f"({point.joint.table.where}) gives {point.value:.6g} at one and {other:.6g} at "
                 "another. Add an edge or a <->."
             )
-        return Interval.point(point.value)
+        return Interval.point(sum(share * each.value for share, each in point.mixture))
+
+    @property
+    def expression(self) -> Quantity:
+        """The expression in the tables' probabilities, at one level of any free variables."""
+        return self.point.expression
+
+    def gradient(self) -> dict[Table, Floats]:
+        """The derivative of the value by each cell's weight, for the tables that it reads."""
+        joint = self.point.joint
+        slopes = sum(share * each.gradient for share, each in self.point.mixture)
+        return {joint.table: (slopes - slopes @ joint.probabilities) / joint.totals[0]}
+
+    def number(self) -> Number:
+        """The value as a function of the tables' weights. Parameters are constants in it."""
+
+        def totals(table: Table, group: Ints, size: int) -> list[Scalar]:
+            return Margin(table, group, size).scalars()
+
+        found: Number = sum(share * each.replay(totals) for share, each in self.point.mixture)
+        return found
+
+    def at(self, weights: Mapping[Table, Floats], clock: Clock) -> tuple[Floats, Floats]:
+        """Both bounds, which are equal, at many draws of the tables' weights; NaN if undefined."""
+        values = self._circuit.evaluate(weights)[0]
+        values[np.isinf(values)] = np.nan
+        return values, values.copy()
+
+    @cached_property
+    def _circuit(self) -> Circuit:
+        return Circuit([self.number()])
 
 
 def by_expression(problem: Problem, query: Query) -> Identified | None:

@@ -51,3 +51,4 @@ def rule_bound(quantity: Quantity, problem: Problem) -> float | None:
             if len(known) < len(bounds):
                 return None
             return max(known) if operator == "+" else sum(known)
+    return None
