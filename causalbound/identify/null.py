@@ -1,49 +1,55 @@
 """The value of a query that means no effect, such as 1 for a risk ratio or an odds ratio."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeVar, cast
 
 import numpy as np
 
 from causalbound.arrays import group_rows
 from causalbound.errors import CausalboundError, Location
+from causalbound.problem.events import on_levels
 from causalbound.problem.expression import (
-    SURE,
-    And,
     Arithmetic,
-    Compare,
     Expression,
     Mean,
-    Not,
-    Or,
     Probability,
+    Quantile,
     Quantity,
-    Sum,
     Term,
+    Threshold,
+    rewritten,
     terms,
     walk,
 )
 from causalbound.problem.problem import Problem
 from causalbound.problem.table import Table
+from causalbound.problem.variable import Variable
+from causalbound.tolerances import SAME
 
-E = TypeVar("E", bound=Expression | int)
 _UNITS = 200
 
 
 def no_effect(quantity: Quantity, problem: Problem) -> float:
-    """Its value whenever settings and conditions make no difference, if it has one; or else 0."""
+    """A quantity's value whenever settings and conditions make no difference, or 0 if it has none.
+
+    The value is that in two random populations, if they agree.
+    """
     if not any(isinstance(part, Arithmetic) and part.operator == "/" for part in walk(quantity)):
         return 0.0
+    variables = {name: _with_levels(each, quantity) for name, each in problem.variables.items()}
+    plain = rewritten(quantity, lambda part: _unconditional(part, variables))
     try:
-        first, second = (_at_random(_unconditional(quantity), problem, seed) for seed in (0, 1))
+        first, second = (
+            _at_random(plain, replace(problem, variables=variables), k) for k in (0, 1)
+        )
     except CausalboundError:
         return 0.0
-    return round(first, 9) + 0.0 if math.isclose(first, second, rel_tol=1e-9) else 0.0
+    return round(first, 9) + 0.0 if math.isclose(first, second, rel_tol=SAME) else 0.0
 
 
 def _at_random(quantity: Quantity, problem: Problem, seed: int) -> float:
-    """In a population that shows every level of every variable."""
+    """The value of a quantity in a population that shows every level of every variable."""
     from causalbound.identify.evaluate import evaluate
     from causalbound.identify.joint import Joint, stacked
 
@@ -57,23 +63,24 @@ def _at_random(quantity: Quantity, problem: Problem, seed: int) -> float:
     return evaluate(quantity, joint, problem.parameters).value if joint else 0.0
 
 
-def _unconditional(item: E) -> E:
-    found: Expression | int = item
+def _unconditional(item: Expression, variables: Mapping[str, Variable]) -> Expression:
+    """A part of a quantity without its settings or its condition, on variables with levels."""
     match item:
         case Term(name):
-            found = Term(name)
-        case Compare(left, relation, right):
-            found = Compare(_unconditional(left), relation, _unconditional(right))
-        case Not(event):
-            found = Not(_unconditional(event))
-        case And(events) | Or(events):
-            found = replace(item, events=tuple(map(_unconditional, events)))
+            return Term(name)
+        case Threshold():
+            return on_levels(item, variables)
         case Probability(event):
-            found = Probability(_unconditional(event), SURE)
-        case Mean(body):
-            found = Mean(_unconditional(body), SURE)
-        case Arithmetic(operator, left, right):
-            found = Arithmetic(operator, _unconditional(left), _unconditional(right))
-        case Sum(indices, body):
-            found = Sum(indices, _unconditional(body))
-    return cast(E, found)
+            return Probability(event)
+        case Mean(body) | Quantile(body):
+            return Mean(body)
+    return item
+
+
+def _with_levels(variable: Variable, quantity: Quantity) -> Variable:
+    """A numeric variable with a level on each side of every number that it is compared with."""
+    if not variable.numeric:
+        return variable
+    marks = {0.0, *(part.number for part in walk(quantity) if isinstance(part, Threshold))}
+    scores = sorted({*marks, min(marks) - 1, 2 * max(marks) + 2})
+    return Variable(variable.name, tuple(map(str, scores)), tuple(scores))

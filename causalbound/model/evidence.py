@@ -3,7 +3,7 @@
 Fitting a sample replaces the facts' values; all else stays.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from causalbound.model.c_factors import CFactors
@@ -11,8 +11,10 @@ from causalbound.model.cells import Cells
 from causalbound.model.conditions import parts_of
 from causalbound.model.factorization import Factorization, factorize
 from causalbound.model.facts import Fact, Imputed, Stratum
+from causalbound.model.joint_table import absorbed, joined_tables
 from causalbound.model.polynomial import Polynomial
 from causalbound.model.quantities import Translator, Vocabulary
+from causalbound.model.statements import excesses
 from causalbound.problem.problem import Assumption, Problem, Statement
 
 
@@ -23,7 +25,7 @@ class Evidence:
     facts: tuple[Fact, ...]
     imputed: tuple[Imputed, ...]
     strata: tuple[Stratum, ...]
-    # Each statement with its left side less its right.
+    # Each statement with its left side less its right, once for each of its copies.
     statements: tuple[tuple[Statement, Polynomial], ...]
     # Each assumption with the probability of one way to break it.
     violations: tuple[tuple[Assumption, Polynomial], ...]
@@ -33,15 +35,17 @@ class Evidence:
         return self.vocabulary.problem
 
     def at(self, parameters: Mapping[str, float]) -> "Evidence":
-        """With other values of some parameters. The tables are not compiled again."""
+        """With other values of some parameters. Only a joint table is compiled again."""
         vocabulary = self.vocabulary.at(parameters)
+        if absorbed(each.table for each in self.factorizations):
+            return gather(vocabulary.problem)
         return replace(self, vocabulary=vocabulary, statements=_statements(Translator(vocabulary)))
 
 
 def outline(problem: Problem) -> Evidence:
     """How the tables factor, and nothing else. It is never too large."""
     vocabulary = Vocabulary(problem)
-    factorizations = (factorize(table, vocabulary) for table in problem.tables if table.has_numbers)
+    factorizations = (factorize(table, vocabulary) for table in joined_tables(vocabulary))
     return Evidence(vocabulary, tuple(factorizations), (), (), (), (), ())
 
 
@@ -75,13 +79,13 @@ def gather(problem: Problem) -> Evidence:
         tuple(facts),
         tuple(imputed),
         tuple(strata),
-        _statements(translator),
+        _statements(translator, absorbed(each.table for each in factorizations)),
         violations,
     )
 
 
-def _statements(translator: Translator) -> tuple[tuple[Statement, Polynomial], ...]:
-    return tuple(
-        (said, translator.quantity(said.left, {}) - translator.quantity(said.right, {}))
-        for said in translator.vocabulary.problem.statements
-    )
+def _statements(
+    translator: Translator, skipped: Collection[object] = ()
+) -> tuple[tuple[Statement, Polynomial], ...]:
+    stated = (said for said in translator.vocabulary.problem.statements if said not in skipped)
+    return tuple((said, excess) for said in stated for excess in excesses(said, translator))

@@ -20,19 +20,22 @@ from causalbound.model.conditions import (
 from causalbound.model.entries import Atom, Entries
 from causalbound.model.expansion import Expansion
 from causalbound.model.nodes import Node, Nodes, Scope, Source, ancestry
-from causalbound.model.polynomial import ZERO, Polynomial, Ratio
+from causalbound.model.polynomial import ONE, ZERO, Polynomial, Ratio
 from causalbound.model.scalars import Number as Coefficient
 from causalbound.model.scalars import parameter
 from causalbound.problem.expression import (
     Arithmetic,
+    Event,
     Index,
     Mean,
     Number,
+    Operator,
     Parameter,
     Probability,
     Quantity,
     Sum,
     Term,
+    partial_mean,
     terms,
 )
 from causalbound.problem.graph import connected
@@ -77,25 +80,32 @@ class Translator:
         self._parameters = {name: parameter(name, value) for name, value in values.items()}
         self._summands_left = MAX_SUMMANDS
 
-    def quantity(self, item: Quantity, scope: Scope) -> Polynomial:
+    def quantity(self, item: Quantity, scope: Scope, within: Condition = True) -> Polynomial:
+        """The polynomial of a quantity, with `within` added to the condition of each part."""
+
+        def condition(given: Event) -> Condition:
+            return all_of(self.conditions.of(given, scope), within)
+
         match item:
             case Probability(event, given):
-                events = self.conditions.of(event, scope), self.conditions.of(given, scope)
-                return self._ratio(*events)
+                return self._ratio(self.conditions.of(event, scope), condition(given))
             case Mean(body, given):
-                return self._mean(body, self.conditions.of(given, scope), scope)
+                return self._mean(body, True, condition(given), scope)
+            case Arithmetic("*", Probability(event, given), Mean(body)) if item == partial_mean(
+                body, event, given
+            ):
+                # The event's probability cancels, so it need not be known for this to be linear.
+                return self._mean(body, self.conditions.of(event, scope), condition(given), scope)
             case Arithmetic(operator, left, right):
-                first, second = self.quantity(left, scope), self.quantity(right, scope)
-                if operator in "+-":
-                    return _total([(1.0, first), (1.0 if operator == "+" else -1.0, second)])
-                return first * second if operator == "*" else first.over(second)
+                first, second = (self.quantity(side, scope, within) for side in (left, right))
+                return _combined(operator, first, second)
             case Sum(indices, body):
                 names = [index.name for index in indices]
                 scopes = (
                     {**scope, **dict(zip(names, levels, strict=True))}
                     for levels in self._levels([index.variable for index in indices])
                 )
-                return _total([(1.0, self.quantity(body, inner)) for inner in scopes])
+                return _total([(1.0, self.quantity(body, inner, within)) for inner in scopes])
         return Polynomial.number(self._score(item, scope, {}))
 
     def conditional(self, event: Condition, given: Condition) -> Conditional:
@@ -135,30 +145,34 @@ class Translator:
         joint, below, cancelled = self.conditional(event, given)
         return joint.over(below, is_probability=True, guards=cancelled)
 
-    def _mean(self, body: Quantity, given: Condition, scope: Scope) -> Polynomial:
-        """Linear parts are averaged apart, so that a difference never reads two worlds jointly."""
+    def _mean(self, body: Quantity, part: Condition, given: Condition, scope: Scope) -> Polynomial:
+        """The conditional mean of what is `body` in the event `part`, and zero outside it.
+
+        Linear parts are averaged apart, so that a difference never reads two worlds jointly.
+        """
         if isinstance(body, Arithmetic):
-            left, right = body.left, body.right
-            if body.operator in "+-":
-                first, second = self._mean(left, given, scope), self._mean(right, given, scope)
-                return _total([(1.0, first), (1.0 if body.operator == "+" else -1.0, second)])
-            if body.operator == "*" and not terms(left):
-                return self.quantity(left, scope) * self._mean(right, given, scope)
+            operator, left, right = body.operator, body.left, body.right
+            if operator in "+-":
+                first, second = (self._mean(side, part, given, scope) for side in (left, right))
+                return _combined(operator, first, second)
+            if operator == "*" and not terms(left):
+                return self.quantity(left, scope) * self._mean(right, part, given, scope)
             if not terms(right):
-                mean, factor = self._mean(left, given, scope), self.quantity(right, scope)
-                return mean * factor if body.operator == "*" else mean.over(factor)
+                mean = self._mean(left, part, given, scope)
+                return _combined(operator, mean, self.quantity(right, scope))
         read = terms(body)
         sources = [self.vocabulary.nodes.source(term, scope) for term in read]
         parts: list[tuple[Coefficient, Polynomial]] = [(1.0, self._ratio(False, given))]
         for levels in self._levels([term.variable for term in read]):
-            event = all_of(*map(equals, sources, levels))
+            if (event := all_of(part, *map(equals, sources, levels))) is False:
+                continue
             try:
                 score = self._score(body, scope, dict(zip(read, levels, strict=True)))
             except UndefinedError:
-                if self.probability(all_of(event, given)).terms:
-                    raise
+                # These levels have no score, which does no harm if they turn out to have no mass.
+                parts.append((1.0, self._ratio(event, given) * ONE.over(ZERO)))
                 continue
-            if score != 0 and event is not False:
+            if score != 0:
                 parts.append((score, self._ratio(event, given)))
         # The first part is zero; it is there to keep a mean of nothing but zeros conditional.
         return _total(parts[1:] or parts)
@@ -187,6 +201,12 @@ class Translator:
         if self._summands_left < 0:
             raise TooLargeError(f"the sums and means have more than {MAX_SUMMANDS:,} terms")
         return itertools.product(*map(range, sizes))
+
+
+def _combined(operator: Operator, first: Polynomial, second: Polynomial) -> Polynomial:
+    if operator in "+-":
+        return _total([(1.0, first), (1.0 if operator == "+" else -1.0, second)])
+    return first * second if operator == "*" else first.over(second)
 
 
 def _total(parts: list[tuple[Coefficient, Polynomial]]) -> Polynomial:

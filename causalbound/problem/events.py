@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 
-from causalbound.problem.expression import And, Compare, Event, Or, Relation, Term, Threshold
+from causalbound.problem.expression import And, Compare, Event, Not, Or, Relation, Term, Threshold
 from causalbound.problem.variable import RELATIONS, Variable
 
 
@@ -19,6 +19,20 @@ def ranked(variable: Variable) -> list[int]:
     """The levels, lowest first: numbers by size, and words and bins as they were declared."""
     levels = range(variable.size)
     return list(levels) if variable.cuts else sorted(levels, key=variable.scores.__getitem__)
+
+
+def holds(event: Event, levels: Mapping[str, int], variables: Mapping[str, Variable]) -> bool:
+    """Whether an event on plain variables holds when they are at these levels."""
+    if isinstance(event, Compare):
+        name, right = event.left.variable, event.right
+        other, level = (name, right) if isinstance(right, int) else (right.variable, None)
+        level = levels[other] if level is None else level
+        return variables[name].compare(levels[name], event.relation, variables[other], level)
+    if isinstance(event, Not):
+        return not holds(event.event, levels, variables)
+    assert not isinstance(event, Threshold)
+    found = (holds(part, levels, variables) for part in event.events)
+    return all(found) if isinstance(event, And) else any(found)
 
 
 def on_levels(event: Threshold, variables: Mapping[str, Variable]) -> Event:

@@ -140,6 +140,11 @@ Expression: TypeAlias = Quantity | Event
 AnyExpression = TypeVar("AnyExpression", bound=Expression)
 
 
+def partial_mean(body: Quantity, event: Event, given: Event = SURE) -> Arithmetic:
+    """The mean, under the condition, of what is `body` in the event and zero outside it."""
+    return Arithmetic("*", Probability(event, given), Mean(body, And((event, given))))
+
+
 def parts(expression: Expression) -> tuple[Expression, ...]:
     """The expressions directly inside this one. The settings of a term do not count."""
     match expression:

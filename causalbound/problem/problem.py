@@ -1,5 +1,7 @@
 """A whole spec, checked and resolved."""
 
+import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -21,6 +23,14 @@ class Query:
     # A rising function that is applied to the ends, once the quantity is bounded.
     transform: Literal["log", "exp"] | None = None
 
+    def transformed(self, end: float) -> float:
+        """An end of the query, given that end of its quantity. A log starts at minus infinity."""
+        if self.transform == "log":
+            return -math.inf if end <= 0 else math.log(end)
+        if self.transform == "exp":
+            return math.inf if end > math.log(sys.float_info.max) else math.exp(end)
+        return end
+
 
 @dataclass(frozen=True)
 class Statement:
@@ -35,6 +45,10 @@ class Statement:
     per_stratum: bool = False
     # It holds for each level of these, which a numeric variable gets only from its knots.
     indices: tuple[Index, ...] = ()
+    # It holds for each lower and higher level of one variable, and is transitive in them.
+    rising: tuple[Index, Index] | None = None
+    # It comes from `for` or from a name, so it says nothing where its condition has no mass.
+    may_be_vacuous: bool = False
 
 
 @dataclass(frozen=True)

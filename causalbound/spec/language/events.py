@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from causalbound.problem.events import all_of
+from causalbound.problem.events import all_of, any_of
 from causalbound.problem.expression import And, Event, Not, Or
 from causalbound.spec.language.comparisons import comparison
+from causalbound.spec.language.regimes import branches
 from causalbound.spec.language.scope import Scope
 from causalbound.spec.language.syntax import Node
 
@@ -20,7 +21,7 @@ def event(node: Node, scope: Scope) -> Event:
             return Or(tuple(event(part, scope) for part in node.parts))
         case "compare":
             links = zip(pairwise(node.parts), node.signs, strict=True)
-            return all_of([comparison(left, sign, right, scope) for (left, right), sign in links])
+            return all_of([_link(left, sign, right, scope) for (left, right), sign in links])
         case "do":
             raise scope.error(node, "do(...) goes after the bar, as in P(Y = 1 | do(X = 1)).")
     mend = "Compare a variable with a level, as in Y = 1."
@@ -37,6 +38,11 @@ def conditions(nodes: Sequence[Node], scope: Scope) -> tuple[list[Event], Scope]
     flat = [part for node in nodes for part in (node.parts if _joins_do(node) else (node,))]
     inner = scope.under([part for node in flat if node.kind == "do" for part in node.parts])
     return [event(node, inner) for node in flat if node.kind != "do"], inner
+
+
+def _link(left: Node, sign: str, right: Node, scope: Scope) -> Event:
+    cases = branches((left, right), scope, event)
+    return any_of([all_of([*when, comparison(left, sign, right, inner)]) for when, inner in cases])
 
 
 def _joins_do(node: Node) -> bool:

@@ -8,6 +8,7 @@ from causalbound.problem.expression import (
     Compare,
     Event,
     Mean,
+    Number,
     Probability,
     Quantile,
     Quantity,
@@ -19,17 +20,20 @@ from causalbound.spec.language.scope import Scope
 from causalbound.spec.language.syntax import Node
 from causalbound.spec.words import listed, number
 
+# The arguments of each. Those in capitals are variables.
 ARGUMENTS = {
-    **dict.fromkeys(("ATE", "ATT", "RR", "PNS", "PN", "PS"), ("X", "Y")),
-    **dict.fromkeys(("NDE", "NIE"), ("X", "M", "Y")),
+    **dict.fromkeys(("ATE", "ATT", "ATU", "RR", "OR", "PAF", "PNS", "PN", "PS"), ("X", "Y")),
+    **dict.fromkeys(("NDE", "NIE", "TDE", "TIE"), ("X", "M", "Y")),
+    "CDE": ("X", "M", "Y", "m"),
     "LATE": ("Z", "X", "Y"),
     "QTE": ("X", "Y", "0.5"),
 }
 # These may end with two levels of the treatment to contrast.
-CONTRASTS = ("ATE", "ATT", "RR", "NDE", "NIE", "QTE")
+CONTRASTS = ARGUMENTS.keys() - {"PAF", "PNS", "PN", "PS", "LATE"}
 
 
 def named(node: Node, scope: Scope) -> Quantity:
+    """The quantity that a name stands for."""
     given, scope = conditions(node.given, scope)
     names, levels = _arguments(node, scope)
     x, y = names[1 if node.word == "LATE" else 0], names[-1]
@@ -46,32 +50,56 @@ def named(node: Node, scope: Scope) -> Quantity:
     def chance(events: Sequence[Event], *also: Event) -> Quantity:
         return Probability(all_of(events), all_of([*also, *given]))
 
+    def crossed(direct: Value, indirect: Value) -> Term:
+        return term(y, (x, direct), (names[1], term(names[1], (x, indirect))))
+
     treated, control = term(y, (x, high)), term(y, (x, low))
-    effect = Arithmetic("-", treated, control)
+    effect = _less(treated, control)
     match node.word:
         case "ATE":
             return mean(effect)
-        case "ATT":
-            return mean(effect, Compare(term(x), "=", high))
+        case "ATT" | "ATU":
+            return mean(effect, Compare(term(x), "=", high if node.word == "ATT" else low))
         case "RR":
             return Arithmetic("/", mean(treated), mean(control))
+        case "PAF":
+            return _less(Number(1.0), Arithmetic("/", mean(control), mean(term(y))))
         case "QTE":
-            ends = (quantile(t, node.parts[2], given, scope) for t in (treated, control))
-            return Arithmetic("-", *ends)
-        case "PNS":
-            yes, no = _two_levels(y, node, scope)
-            return chance([Compare(treated, "=", yes), Compare(control, "=", no)])
-        case "PN" | "PS":
-            yes, no = _two_levels(y, node, scope)
-            arm, seen, other = (high, yes, control) if node.word == "PN" else (low, no, treated)
-            facts = Compare(term(x), "=", arm), Compare(term(y), "=", seen)
-            return chance([Compare(other, "=", no if seen == yes else yes)], *facts)
-        case "NDE" | "NIE":
-            direct, indirect = (high, low) if node.word == "NDE" else (low, high)
-            crossed = term(y, (x, direct), (names[1], term(names[1], (x, indirect))))
-            return mean(Arithmetic("-", crossed, control))
-    offers = zip(_two_levels(names[0], node, scope), (high, low), strict=True)
-    return mean(effect, *(Compare(term(x, (names[0], z)), "=", taken) for z, taken in offers))
+            return _less(*(quantile(t, node.parts[2], given, scope) for t in (treated, control)))
+        case "NDE":
+            return mean(_less(crossed(high, low), control))
+        case "NIE":
+            return mean(_less(crossed(low, high), control))
+        case "TDE":
+            return mean(_less(treated, crossed(low, high)))
+        case "TIE":
+            return mean(_less(treated, crossed(high, low)))
+        case "CDE":
+            scope.need_levels(names[1], node, "use it as a mediator")
+            held = names[1], scope.value(names[1], node.parts[3])
+            return mean(_less(term(y, (x, high), held), term(y, (x, low), held)))
+        case "LATE":
+            offers = zip(_two_levels(names[0], node, scope), (high, low), strict=True)
+            return mean(effect, *(Compare(term(x, (names[0], z)), "=", to) for z, to in offers))
+    yes, no = _two_levels(y, node, scope)
+    match node.word:
+        case "OR":
+            odds = (
+                Arithmetic("/", *(chance([Compare(arm, "=", level)]) for level in (yes, no)))
+                for arm in (treated, control)
+            )
+            return Arithmetic("/", *odds)
+        case "PN":
+            facts = Compare(term(x), "=", high), Compare(term(y), "=", yes)
+            return chance([Compare(control, "=", no)], *facts)
+        case "PS":
+            facts = Compare(term(x), "=", low), Compare(term(y), "=", no)
+            return chance([Compare(treated, "=", yes)], *facts)
+    return chance([Compare(treated, "=", yes), Compare(control, "=", no)])
+
+
+def _less(left: Quantity, right: Quantity) -> Quantity:
+    return Arithmetic("-", left, right)
 
 
 def quantile(term: Term, share: Node, given: Sequence[Event], scope: Scope) -> Quantile:
@@ -97,14 +125,15 @@ def _arguments(node: Node, scope: Scope) -> tuple[list[str], Sequence[Node]]:
 
 def _two_levels(name: str, node: Node, scope: Scope) -> list[Value]:
     """The higher level and the lower."""
-    scope.need_levels(name, node, f"use it in {node.word}")
-    labels = scope.scales[name].variable.labels
-    if len(labels) != 2:
+    variable = scope.scales[name].variable
+    if variable.size != 2:
         mend = "Write the query out with P(...) or E[...]."
-        if node.word in CONTRASTS:
-            form = ", ".join(part.word for part in node.parts)
-            mend = f"Name the two to contrast: {node.word}({form}, {labels[-1]}, {labels[0]})."
-        message = f"{node.word} needs {name} to have two levels, but it has {listed(labels)}."
+        if node.word in CONTRASTS and name == node.parts[0].word:
+            form = ", ".join(scope.sentence.source(part) for part in node.parts)
+            ends = f"{variable.labels[-1]}, {variable.labels[0]}"
+            mend = f"Name the two to contrast: {node.word}({form}, {ends})."
+        has = "is numeric" if variable.numeric else f"has {listed(variable.labels)}"
+        message = f"{node.word} needs {name} to have two levels, but it {has}."
         raise scope.error(node, f"{message} {mend}")
     scope.need_order(name, node)
-    return [*reversed(ranked(scope.scales[name].variable))]
+    return [*reversed(ranked(variable))]

@@ -7,6 +7,7 @@ from typing import cast
 from causalbound.problem.events import all_of
 from causalbound.problem.expression import (
     Arithmetic,
+    Event,
     Expression,
     Index,
     Mean,
@@ -16,18 +17,22 @@ from causalbound.problem.expression import (
     Probability,
     Quantity,
     Sum,
+    partial_mean,
     parts,
 )
+from causalbound.spec.language.assumptions import ASSUMPTIONS
 from causalbound.spec.language.events import conditions, event
 from causalbound.spec.language.named import ARGUMENTS, named, quantile
+from causalbound.spec.language.regimes import branches, regime_terms
 from causalbound.spec.language.scope import Scope
 from causalbound.spec.language.syntax import Node
-from causalbound.spec.words import number, shown, suggestion
+from causalbound.spec.words import listed, number, shown, suggestion
 
 # Later stages recurse over expressions, so longer chains are balanced and depth is limited.
 LONGEST_PLAIN_CHAIN = 16
 MAX_DEPTH = 150
-FUNCTIONS = ("P", "E", "quantile", *ARGUMENTS)
+TRANSFORMS = ("log", "exp")
+FUNCTIONS = ("P", "E", "quantile", *TRANSFORMS, *ARGUMENTS)
 
 
 def quantity(node: Node, scope: Scope) -> Quantity:
@@ -96,11 +101,8 @@ def _outside_mean(node: Node, scope: Scope) -> Exception:
 def _call(node: Node, scope: Scope) -> Quantity:
     if node.word in ARGUMENTS:
         return named(node, scope)
-    if node.word not in FUNCTIONS:
-        if node.word in scope.scales:
-            raise _outside_mean(node, scope)
-        mend = suggestion(node.word, FUNCTIONS, "functions")
-        raise scope.error(node, f"{shown(node.word)} is not a function. {mend}")
+    if node.word not in FUNCTIONS or node.word in TRANSFORMS:
+        raise _not_a_function(node, scope)
     given, scope = conditions(node.given, scope)
     if node.word == "P":
         return Probability(all_of([event(part, scope) for part in node.parts]), all_of(given))
@@ -110,7 +112,38 @@ def _call(node: Node, scope: Scope) -> Quantity:
         return quantile(scope.term(node.parts[0]), node.parts[1], given, scope)
     if len(node.parts) > 1:
         raise scope.error(node, "a mean is of one quantity. Conditions go after '|'.")
-    return Mean(_quantity(node.parts[0], scope, in_mean=True), all_of(given))
+    return _mean(node.parts[0], all_of(given), scope)
+
+
+def _not_a_function(node: Node, scope: Scope) -> Exception:
+    word = node.word
+    if word in scope.scales:
+        return _outside_mean(node, scope)
+    if word in TRANSFORMS:
+        return scope.error(node, f"{word} takes a whole query, as in {word}(RR(X, Y)).")
+    if word in ASSUMPTIONS:
+        return scope.error(node, f"{word} is an assumption. Give it a line under 'assume'.")
+    return scope.error(node, f"{shown(word)} is not a function. {spelling(word, FUNCTIONS)}")
+
+
+def spelling(word: str, known: Sequence[str]) -> str:
+    """The mend for an unknown name. One letter tells ATE from ATT, so only case is forgiven."""
+    if same := [name for name in known if name.casefold() == word.casefold()]:
+        return f"Did you mean {shown(same[0])}?"
+    return f"The names are {listed(known, len(known))}."
+
+
+def _mean(body: Node, given: Event, scope: Scope) -> Quantity:
+    if not regime_terms([body]):
+        return Mean(_quantity(body, scope, in_mean=True), given)
+    if body.kind == "add":
+        # Taken apart, a difference of two regimes never reads both of their worlds at once.
+        return _chain([_mean(part, given, scope) for part in body.parts], body)
+    means = [
+        partial_mean(_quantity(body, inner, in_mean=True), all_of(when), given)
+        for when, inner in branches([body], scope, event)
+    ]
+    return _balanced("+", means)
 
 
 def _chain(operands: Sequence[Quantity], node: Node) -> Quantity:

@@ -14,10 +14,11 @@ from causalbound.spec.words import listed, shown, suggestion
 class Names:
     """The names that a spec has before its data are read."""
 
-    variables: Collection[str]
+    # Each variable with its parents, in topological order.
+    variables: Mapping[str, tuple[str, ...]]
     latents: Collection[str]
     covariates: Sequence[str]
-    parameters: Collection[str]
+    parameters: Mapping[str, float]
 
     def not_a_variable(self, name: str) -> str:
         if name in self.latents:
@@ -60,6 +61,8 @@ class Scope:
     bound: Mapping[str, Index | tuple[str, int]] = field(default_factory=dict)
     # The enclosing `do`.
     intervention: Mapping[str, Value] = field(default_factory=dict)
+    # What each term with rules is, in the enclosing branch of its regime.
+    regimes: Mapping[Node, Term] = field(default_factory=dict)
 
     def error(self, node: Node, message: str) -> InvalidError:
         return self.sentence.error(node, message)
@@ -83,6 +86,8 @@ class Scope:
         return replace(self, intervention=self.settings(settings)) if settings else self
 
     def term(self, node: Node) -> Term:
+        if self.regimes and node in self.regimes:
+            return self.regimes[node]
         variable = self.variable(node)
         if node.given:
             raise self.error(node, f"{self.quote(node)} is a term, which takes no '|'.")
@@ -105,6 +110,12 @@ class Scope:
                 name = self.variable(node.parts[0])
                 self.need_levels(name, node, "set it")
                 value = self.value(name, node.parts[1])
+            elif node.kind == "rule":
+                message = (
+                    "a rule goes in an outermost term of P(...), E[...] or an assumption, as in "
+                    "E[Y(A := L)]."
+                )
+                raise self.error(node, message)
             else:
                 message = f"{self.quote(node)} is not a setting. Write one as in Y(X=1) or do(X=1)."
                 raise self.error(node, message)

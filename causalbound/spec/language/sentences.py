@@ -5,16 +5,18 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import Literal, cast
 
 from causalbound.errors import InvalidError, Location, TooLargeError
 from causalbound.problem.expression import Quantile, Relation, walk
 from causalbound.problem.problem import Assumption, Expectation, Query, Statement
+from causalbound.spec.language.assumptions import ASSUMPTIONS, assumption
+from causalbound.spec.language.copies import cell_by_cell, copies, within_strata
 from causalbound.spec.language.events import event
-from causalbound.spec.language.quantities import FUNCTIONS, quantity
+from causalbound.spec.language.quantities import FUNCTIONS, TRANSFORMS, quantity, spelling
 from causalbound.spec.language.scope import Names, Scope
-from causalbound.spec.language.syntax import MAX_TOKENS, SYNONYMS, Node, Sentence, is_probability
+from causalbound.spec.language.syntax import MAX_TOKENS, SYNONYMS, Node, Sentence
 from causalbound.spec.levels import Scale
 from causalbound.spec.words import MINUS, SIGNED_NUMBER, shown, suggestion, tidy
 
@@ -37,24 +39,20 @@ class Resolver:
         return Scope(sentence, self.names, self.scales)
 
     def copies(self, sentence: Sentence) -> Iterator[tuple[str, Scope]]:
-        """One scope for each copy that `for` asks for, with a suffix such as `[c=0]`."""
+        """The copies of a line, which count towards the limit on all lines together."""
         scope = self.scope(sentence)
         indices = scope.ranges(sentence.ranges)
-        variables = [self.scales[index.variable].variable for index in indices]
-        self.size += sentence.size * math.prod(variable.size for variable in variables)
+        self.size += sentence.size * math.prod(
+            self.scales[index.variable].variable.size for index in indices
+        )
         if self.size > MAX_TOKENS:
             message = f"with 'for' written out, expressions may have {MAX_TOKENS:,} words in all."
             raise TooLargeError(message, sentence.where)
-        for levels in product(*(range(variable.size) for variable in variables)):
-            chosen = list(zip(indices, variables, levels, strict=True))
-            suffix = ",".join(
-                f"{index.name.strip()}={of.labels[level]}" for index, of, level in chosen
-            )
-            bound = {index.name: (index.variable, level) for index, _, level in chosen}
-            yield suffix and f"[{suffix}]", replace(scope, bound=bound)
+        return copies(indices, scope)
 
     def query(self, name: str, sentence: Sentence) -> None:
-        cells = _cell_by_cell(sentence)
+        cells = cell_by_cell(sentence)
+        transform, root = _transform((cells or sentence).root)
         for suffix, scope in self.copies(cells or sentence):
             full = name + suffix
             if full in self.queries:
@@ -62,42 +60,47 @@ class Resolver:
                 raise InvalidError(message, sentence.where)
             # The cells of one distribution share its text, which is how they are known as one.
             text = sentence.text if cells else _text(sentence, suffix)
-            found = quantity(scope.sentence.root, scope)
-            self.queries[full] = Query(full, text, sentence.where, found)
+            self.queries[full] = Query(full, text, sentence.where, quantity(root, scope), transform)
 
     def fact(self, sentence: Sentence, may_be_event: bool) -> None:
-        root = sentence.root
-        for suffix, scope in self.copies(sentence):
-            text = _text(sentence, suffix)
-            if not _is_event(root, scope, may_be_event):
-                self.statements += _statements(root, text, scope)
+        """Takes in a line of `information`, or of `assume`. All its copies have its text."""
+        stratified = within_strata(sentence, self.names.covariates)
+        root = (stratified or sentence).root
+        for _, scope in self.copies(stratified or sentence):
+            found: Sequence[Statement | Assumption]
+            if may_be_event and root.kind == "call" and root.word in ASSUMPTIONS:
+                found = assumption(root, scope)
+            elif root.kind == "call" and root.word not in (*self.scales, *FUNCTIONS):
+                raise sentence.error(root, _not_an_assumption(root.word))
+            elif not _is_event(root, scope, may_be_event):
+                found = [
+                    replace(
+                        said, per_stratum=bool(stratified), may_be_vacuous=bool(sentence.ranges)
+                    )
+                    for said in _statements(root, scope)
+                ]
             elif may_be_event:
-                self.assumptions.append(Assumption(text, sentence.where, event(root, scope)))
+                found = [Assumption(sentence.text, sentence.where, event(root, scope))]
             else:
                 message = "an event that holds for every unit goes under 'assume'. Or write P(...)."
                 raise sentence.error(root, message)
+            self.statements += (each for each in found if isinstance(each, Statement))
+            self.assumptions += (each for each in found if isinstance(each, Assumption))
 
 
-def _cell_by_cell(sentence: Sentence) -> Sentence | None:
-    """`P(Y | do(X))` as `P(Y = y | do(X = x)) for y in Y, x in X`, if it has such bare terms."""
-    ranges = list(sentence.ranges)
+def _transform(root: Node) -> tuple[Literal["log", "exp"] | None, Node]:
+    """The function that is applied to a whole query, if any, and what it is applied to."""
+    is_call = root.kind == "call" and len(root.parts) == 1 and not root.given
+    # A setting inside shows that the name is a variable's.
+    if is_call and root.word in TRANSFORMS and root.parts[0].kind != "compare":
+        return cast(Literal["log", "exp"], root.word), root.parts[0]
+    return None, root
 
-    def with_level(node: Node) -> Node:
-        if node.kind == "do":
-            settings = (with_level(part) if part.kind == "name" else part for part in node.parts)
-            return replace(node, parts=tuple(settings))
-        if node.kind not in ("name", "call"):
-            return node
-        # No typed name ends in a space, so this index hides none.
-        index = Node("name", node.start, node.end, sentence.source(node) + " ")
-        ranges.append((index.word, node))
-        return Node("compare", node.start, node.end, parts=(node, index), signs=("=",))
 
-    if not is_probability(root := sentence.root):
-        return None
-    root = replace(root, parts=tuple(map(with_level, root.parts)))
-    root = replace(root, given=tuple(map(with_level, root.given)))
-    return None if root == sentence.root else replace(sentence, root=root, ranges=tuple(ranges))
+def _not_an_assumption(word: str) -> str:
+    if word in ASSUMPTIONS:
+        return f"{word} goes under 'assume'."
+    return f"{shown(word)} is not a named assumption. {spelling(word, [*ASSUMPTIONS])}"
 
 
 def _is_event(root: Node, scope: Scope, may_be_event: bool) -> bool:
@@ -119,7 +122,7 @@ def _is_event(root: Node, scope: Scope, may_be_event: bool) -> bool:
     # A variable is called P, PS or the like, so both readings are tried.
     if not _succeeds(lambda: event(root, scope)):
         return False
-    if _succeeds(lambda: _statements(root, "", scope)):
+    if _succeeds(lambda: _statements(root, scope)):
         message = f"{functions[0].word} could be the variable or the function. Rename the variable."
         raise scope.error(root, message)
     return True
@@ -139,9 +142,9 @@ def _text(sentence: Sentence, suffix: str) -> str:
     return f"{sentence.text[: sentence.text.rindex('for ', sentence.root.end)].strip()} {suffix}"
 
 
-def _statements(node: Node, text: str, scope: Scope) -> list[Statement]:
+def _statements(node: Node, scope: Scope) -> list[Statement]:
     if node.kind == "and":
-        return [found for part in node.parts for found in _statements(part, text, scope)]
+        return [found for part in node.parts for found in _statements(part, scope)]
     if node.kind != "compare" or not set(node.signs) <= {"=", "<=", ">="}:
         message = "a statement is two quantities with =, <= or >= between, as in P(Y = 1) <= 0.1."
         raise scope.error(node, message)
@@ -149,8 +152,9 @@ def _statements(node: Node, text: str, scope: Scope) -> list[Statement]:
     if any(isinstance(part, Quantile) for side in sides for part in walk(side)):
         message = "only a query takes a quantile. Write a probability, as in P(Y <= 3) >= 0.5."
         raise scope.error(node, message)
+    text, where = scope.sentence.text, scope.sentence.where
     return [
-        Statement(text, scope.sentence.where, left, cast(Literal["=", "<=", ">="], sign), right)
+        Statement(text, where, left, cast(Literal["=", "<=", ">="], sign), right)
         for (left, right), sign in zip(pairwise(sides), node.signs, strict=True)
     ]
 

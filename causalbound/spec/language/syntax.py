@@ -1,6 +1,7 @@
 """Tokens and grammar. Events and quantities share one grammar; resolving tells them apart."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -15,12 +16,12 @@ TOKEN = re.compile(
     rf"""(?P<number>(?>{NUMBER})(?![\w.]))
       |(?P<name>{NAME}|\d[\w.]*)
       |(?P<quoted>"[^"]*"|'[^']*'|“[^“”]*”|\u2018[^\u2018\u2019]*\u2019)
-      |(?P<sign><=|>=|!=|==|\S)""",
+      |(?P<sign><=|>=|!=|==|:=|\S)""",
     re.VERBOSE,
 )
 SYNONYMS = {"==": "=", "≤": "<=", "≥": ">=", "≠": "!=", MINUS: "-"}
 Kind = Literal[
-    "number", "name", "call", "mean", "do", "sum", "minus", "not",
+    "number", "name", "call", "mean", "do", "sum", "minus", "not", "rule",
     "or", "and", "compare", "add", "multiply",
 ]  # fmt: skip
 NOT, PRODUCT = 3, 6
@@ -65,6 +66,8 @@ class Sentence:
     root: Node
     # The `c in C` after `for`.
     ranges: tuple[tuple[str, Node], ...]
+    # What follows `if`: the condition on those indices.
+    only: Node | None
     size: int
 
     def source(self, node: Node) -> str:
@@ -78,6 +81,14 @@ def is_probability(node: Node) -> bool:
     return node.kind == "call" and node.word == "P"
 
 
+def descendants(node: Node) -> Iterator[Node]:
+    """The node and all the nodes inside it."""
+    stack = [node]
+    while stack:
+        yield (top := stack.pop())
+        stack += reversed((*top.parts, *top.given))
+
+
 def _error(text: str, position: int, message: str, where: Location) -> InvalidError:
     excerpt = text if len(text) <= 80 or position < 40 else "..." + text[position - 30 :]
     return InvalidError(f"in {shown(excerpt)}: {message}", where)
@@ -88,8 +99,11 @@ def parse(text: str, where: Location) -> Sentence:
     parser = _Parser(text, where)
     root = parser.conjunction()
     ranges = parser.ranges() if parser.accept("for") else ()
+    # `if` is no keyword, so that it stays free as a name. No name could stand here.
+    has_condition = bool(ranges) and parser.next.word == "if" and parser.accept("name")
+    only = parser.conjunction() if has_condition else None
     parser.expect("end", "an operator or the end")
-    return Sentence(text, where, root, ranges, len(parser.tokens))
+    return Sentence(text, where, root, ranges, only, len(parser.tokens))
 
 
 def _tokens(text: str, where: Location) -> list[Token]:
@@ -138,9 +152,13 @@ class _Parser:
         return token
 
     def items(self) -> tuple[Node, ...]:
-        found = [self.expression()]
-        while self.accept(","):
-            found.append(self.expression())
+        found: list[Node] = []
+        while not found or self.accept(","):
+            item = self.expression()
+            if self.accept(":="):
+                rule = self.expression()
+                item = Node("rule", item.start, self.end, parts=(item, rule))
+            found.append(item)
         return tuple(found)
 
     def conjunction(self) -> Node:
