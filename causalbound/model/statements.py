@@ -6,6 +6,7 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 
+from causalbound import deadline
 from causalbound.errors import TooLargeError
 from causalbound.model.conditions import all_of, equals
 from causalbound.model.nodes import Scope
@@ -25,6 +26,7 @@ def excesses(said: Statement, translator: Translator) -> Iterator[Polynomial]:
     covariates = problem.covariates if said.per_stratum else ()
     sources = [nodes.source(Term(name), {}) for name in covariates]
     for levels, scope in _copies(said, covariates, problem):
+        deadline.check("writing out the statements")
         stratum = all_of(*map(equals, sources, levels))
         left, right = (translator.quantity(s, scope, stratum) for s in (said.left, said.right))
         yield left - right
@@ -51,7 +53,7 @@ def _copies(
             pairs = list(combinations(ranked(ordered), 2))
         elif ordered and seen:
             pairs = list(pairwise(k for k in ranked(ordered) if (*stratum, k) in seen))
-        for *each, pair in product(*levels, pairs):
+        for each, pair in product(product(*levels), pairs):
             yield stratum, dict(zip(names, (*each, *pair), strict=True))
 
 

@@ -66,9 +66,9 @@ class Sentence:
     root: Node
     # The `c in C` after `for`.
     ranges: tuple[tuple[str, Node], ...]
-    # What follows `if`: the condition on those indices.
-    only: Node | None
     size: int
+    # What follows `if`: the condition on those indices.
+    only: Node | None = None
 
     def source(self, node: Node) -> str:
         return self.text[node.start : node.end]
@@ -103,7 +103,7 @@ def parse(text: str, where: Location) -> Sentence:
     has_condition = bool(ranges) and parser.next.word == "if" and parser.accept("name")
     only = parser.conjunction() if has_condition else None
     parser.expect("end", "an operator or the end")
-    return Sentence(text, where, root, ranges, only, len(parser.tokens))
+    return Sentence(text, where, root, ranges, len(parser.tokens), only)
 
 
 def _tokens(text: str, where: Location) -> list[Token]:
