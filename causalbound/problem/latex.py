@@ -9,7 +9,7 @@ from causalbound.problem.variable import Variable
 
 SIGNS = {
     "!=": r"\neq", "<=": r"\leq", ">=": r"\geq", "|": r"\mid",
-    "or": r"\lor", "true": r"\top", "false": r"\bot",
+    "or": r"\lor", "true": r"\top", "false": r"\bot", "do": r"\mathrm{do}",
 }  # fmt: skip
 ESCAPES = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
@@ -45,8 +45,8 @@ def _number(value: float) -> str:
     return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
 
 
-def latex(expression: Expression, variables: Mapping[str, Variable]) -> str:
-    return LatexNotation(variables).write(expression)
+def latex(expression: Expression, variables: Mapping[str, Variable], do: bool = False) -> str:
+    return LatexNotation(variables, do=do).write(expression)
 
 
 class LatexNotation(Notation):

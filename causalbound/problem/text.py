@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from causalbound.problem.expression import (
     SURE,
@@ -24,6 +24,8 @@ from causalbound.problem.expression import (
     Threshold,
     Value,
     operands,
+    rewritten,
+    terms,
 )
 from causalbound.problem.variable import Variable
 
@@ -43,12 +45,24 @@ def number_text(value: float) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
-def text(expression: Expression, variables: Mapping[str, Variable], tight: bool = False) -> str:
-    return Notation(variables, tight).write(expression)
+def text(
+    expression: Expression, variables: Mapping[str, Variable], tight: bool = False, do: bool = False
+) -> str:
+    return Notation(variables, tight, do).write(expression)
 
 
 def adds(item: Expression) -> bool:
     return isinstance(item, Arithmetic) and item.operator in "+-"
+
+
+def _shared_settings(read: Sequence[Term]) -> tuple[tuple[str, Value], ...]:
+    """The settings that all the terms have, if they have the same and none is nested."""
+    world, *others = {term.settings for term in read} or {()}
+    return () if others or any(isinstance(to, Term) for _, to in world) else world
+
+
+def _unset(item: Expression) -> Expression:
+    return Term(item.variable) if isinstance(item, Term) else item
 
 
 class Notation:
@@ -60,8 +74,11 @@ class Notation:
     word = index = staticmethod(quoted)
     number = staticmethod(number_text)
 
-    def __init__(self, variables: Mapping[str, Variable], tight: bool = False) -> None:
-        """`tight` writes `X=1` for `X = 1`, which suits long formulas."""
+    def __init__(
+        self, variables: Mapping[str, Variable], tight: bool = False, do: bool = False
+    ) -> None:
+        """`tight` writes `X=1` for `X = 1`, and `do` writes `E[Y | do(X = 1)]` for `E[Y(X=1)]`."""
+        self.do = do
         self.variables = variables
         self.gap = "" if tight else " "
 
@@ -88,12 +105,11 @@ class Notation:
             case Or(events):
                 return f" {self.sign('or')} ".join(map(self._operand, events)) or self.sign("false")
             case Probability(event, given):
-                return f"P({self.write(event)}{self.condition(given)})"
+                return f"P({self._conditional(event, given)})"
             case Mean(body, given):
-                return f"E[{self.write(body)}{self.condition(given)}]"
+                return f"E[{self._conditional(body, given)}]"
             case Quantile(term, share, given):
-                inner_text = f"{self.write(term)}, {self.number(share)}{self.condition(given)}"
-                return f"{self.word('quantile')}({inner_text})"
+                return f"{self.word('quantile')}({self._conditional(term, given, share)})"
             case Sum():
                 return self.summation(item)
             case Arithmetic():
@@ -109,9 +125,6 @@ class Notation:
         """An operand, in brackets if it adds or is negative."""
         words = self.write(item)
         return self.bracketed(words) if adds(item) or words.startswith("-") else words
-
-    def condition(self, given: Event) -> str:
-        return "" if given == SURE else f" {self.sign('|')} {self.write(given)}"
 
     def negation(self, event: Event) -> str:
         return f"not {self._operand(event)}"
@@ -133,6 +146,17 @@ class Notation:
         others = "".join(f" {sign} {self.grouped(term)}" for sign, term in rest)
         is_negated = first == Number(0) and rest[0][0] == "-"
         return "-" + others[3:] if is_negated else self.write(first) + others
+
+    def _conditional(self, inner: Expression, given: Event, *numbers: float) -> str:
+        after = []
+        if self.do and (world := _shared_settings([*terms(inner), *terms(given)])):
+            inner, given = rewritten(inner, _unset), rewritten(given, _unset)
+            settings = And(tuple(Compare(Term(name), "=", to) for name, to in world))
+            after.append(f"{self.sign('do')}({self.write(settings)})")
+        if given != SURE:
+            after.append(self.write(given))
+        before = ", ".join([self.write(inner), *map(self.number, numbers)])
+        return f"{before} {self.sign('|')} {', '.join(after)}" if after else before
 
     def _operand(self, event: Event) -> str:
         several = isinstance(event, And | Or) and len(event.events) > 1

@@ -91,6 +91,7 @@ def _at_most(
 def _monotone_response(x: str, y: str, falls: bool, node: Node, scope: Scope) -> list[Assumption]:
     """Manski (1997): no unit's outcome falls from one level of the treatment to the next."""
     scope.need_order(x, node)
+    scope.need_all_levels(y, node)
     outcomes = [scope.potential(y, {x: k}, node) for k in ranked(scope.scales[x].variable)]
     steps = pairwise(reversed(outcomes) if falls else outcomes)
     events = (between(higher, ">=", lower, node, scope) for lower, higher in steps)

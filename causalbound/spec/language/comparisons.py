@@ -24,7 +24,7 @@ def comparison(left: Node, sign: str, right: Node, scope: Scope) -> Event:
     if scale.variable.numeric and amount is not None:
         return threshold(term, relation, amount, None, scope)
     if sign in MIRRORED:
-        scope.need_order(term.variable, left)
+        scope.need_all_levels(term.variable, left)
         if amount is not None and right.word not in scope.bound:
             if scale.variable.cuts:
                 return _at_cut(term, relation, amount, left, scope)
@@ -49,7 +49,7 @@ def between(left: Term, relation: Relation, right: Term, node: Node, scope: Scop
         )
         raise scope.error(node, message)
     if relation in MIRRORED:
-        scope.need_order(right.variable, node)
+        scope.need_all_levels(right.variable, node)
     return threshold(left, relation, 0.0, right, scope)
 
 
@@ -87,7 +87,7 @@ def _difference(node: Node, relation: Relation, amount: float | None, scope: Sco
         raise scope.error(node, message)
     term, minus = map(scope.term, node.parts)
     for name in (term.variable, minus.variable):
-        scope.need_order(name, node)
+        scope.need_all_levels(name, node)
         if scope.scales[name].variable.cuts:
             message = f"the bins of {name} do not tell how large a difference is. Remove its 'cut'."
             raise scope.error(node, message)

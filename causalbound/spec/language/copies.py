@@ -37,7 +37,9 @@ def _condition(indices: Sequence[Index], scope: Scope) -> Event:
         if part.kind == "call" or part.word in scope.scales.keys() - scales.keys() - labels:
             message = "'if' compares the indices of 'for' with each other and with levels."
             raise scope.error(part, message)
-    return event(node, Scope(scope.sentence, Names(dict.fromkeys(scales, ()), (), (), {}), scales))
+    # Like a covariate, an index takes only the levels that are known.
+    names = Names(dict.fromkeys(scales, ()), latents=(), covariates=[*scales], parameters={})
+    return event(node, Scope(scope.sentence, names, scales))
 
 
 def within_strata(sentence: Sentence, covariates: Sequence[str]) -> Sentence | None:

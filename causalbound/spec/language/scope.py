@@ -173,23 +173,31 @@ class Scope:
             raise self.error(node, message)
 
     def need_order(self, name: str, node: Node) -> None:
-        """The data alone do not say how words are ordered, or which levels went unseen."""
+        """The data alone do not say how words are ordered."""
         scale = self.scales[name]
-        labels = scale.variable.labels
-        if (
-            scale.variable.declared
-            or scale.variable.numeric
-            or (scale.is_numeric and len(labels) <= 2)
-        ):
-            return
-        cause = "is averaged or ordered, so every level that it could take matters"
-        if not scale.is_numeric:
-            cause = "has words for levels, and their order matters here"
-        mend = declaration(name, f"[{listed(labels, 20)}]")
-        raise self.error(node, f"{name} {cause}. Declare them, lowest first: {mend}.")
+        if not scale.has_order:
+            message = f"the empty cells of {name} are a level of their own, so it has no order."
+            raise self.error(node, message)
+        if not scale.variable.declared and not scale.is_numeric:
+            mend = declaration(name, f"[{listed(scale.variable.labels, 20)}]")
+            message = f"{name} has words for levels, and their order matters here."
+            raise self.error(node, f"{message} Declare them, lowest first: {mend}.")
+
+    def need_all_levels(self, name: str, node: Node) -> None:
+        """Nor do the data say which levels went unseen, and an outcome might take those."""
+        self.need_order(name, node)
+        variable = self.scales[name].variable
+        if not variable.declared and variable.size > 2 and name not in self.names.covariates:
+            mend = declaration(name, f"[{listed(variable.labels, 20)}]")
+            message = (
+                f"{name} is averaged or ordered, so every level that it could take matters. "
+                f"Declare them, lowest first: {mend}. If it could be any number, write "
+                f"{declaration(name, 'numeric')}."
+            )
+            raise self.error(node, message)
 
     def need_mean(self, name: str, node: Node) -> None:
-        self.need_order(name, node)
+        self.need_all_levels(name, node)
         if not self.scales[name].has_mean:
             message = (
                 f"{name} is cut into more than two bins, so it has no mean. Give one number for "
