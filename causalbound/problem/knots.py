@@ -1,0 +1,98 @@
+"""The levels that stand in for a numeric variable, and how a number is shared among them.
+
+A number between two knots is shared between them in proportion. With one uniform draw for each
+unit, that is a monotone garbling that keeps every mean, so any model of the numbers gives a model
+of the levels.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from causalbound.arrays import Bools, Floats, Ints, Sparse
+
+# Each knot has three places: just below it, at it, and just above it.
+BELOW, AT, ABOVE = -1, 0, 1
+
+
+class Places(NamedTuple):
+    """Points of the real line. A side of BELOW or ABOVE is as close to the value as one likes."""
+
+    value: Floats
+    side: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Knots:
+    # Ascending. The first and the last are the ends of the range.
+    values: Floats
+    # Whether the numbers just below each knot, and those just above it, have another level than it.
+    cut_below: Bools
+    cut_above: Bools
+    # If no mean is read, all numbers between two knots have one level: a bin.
+    keeps_means: bool
+    # Whether each end of the range is open. Its knot then lies far from the data, and stands for
+    # a direction.
+    is_open: tuple[bool, bool]
+
+    @cached_property
+    def places(self) -> Places:
+        """The three places of each knot in order, without the two that are outside the range."""
+        sides = np.tile([BELOW, AT, ABOVE], len(self.values))
+        return Places(np.repeat(self.values, 3)[1:-1], sides[1:-1])
+
+    @cached_property
+    def level(self) -> Ints:
+        """The level of each place."""
+        between = np.full(len(self.values), self.keeps_means)
+        steps = np.column_stack([self.cut_above, between, np.roll(self.cut_below, -1)])[:-1]
+        return np.concatenate([[0], np.cumsum(steps)])
+
+    @cached_property
+    def spans(self) -> tuple[Places, Places]:
+        """The least and the greatest number that each level can come from."""
+        value, side = self.places
+        levels = np.arange(self.level[-1] + 1)
+        first, last = (np.searchsorted(self.level, levels, end) for end in ("left", "right"))
+        # A place beside a knot takes a share of all numbers up to the next knot.
+        first, last = first - (side[first] == BELOW), last - 1 + (side[last - 1] == ABOVE)
+        low, high = value[first], value[last]
+        if self.is_open[0]:
+            low[first <= 1] = -np.inf
+        if self.is_open[1]:
+            high[last >= len(value) - 2] = np.inf
+        return Places(low, side[first]), Places(high, side[last])
+
+    @cached_property
+    def scores(self) -> Floats:
+        """Each level's knot. A bin, which no mean reads, has the knot below it."""
+        return self.places.value[np.flatnonzero(np.diff(self.level, prepend=-1))]
+
+    @property
+    def open_levels(self) -> tuple[int, ...]:
+        """The levels that stand for an open end. No observed unit can have one."""
+        ends = zip((0, int(self.level[-1])), self.is_open, strict=True)
+        return tuple(level for level, is_open in ends if is_open and self.keeps_means)
+
+    def shares(self, numbers: Floats) -> Sparse:
+        """The share of each number, a row, in each level, a column.
+
+        A number beyond the range, or beyond the knot next to an open end, counts as that knot.
+        """
+        values, rows = self.values, np.arange(len(numbers))
+        shape = len(numbers), int(self.level[-1]) + 1
+        numbers = np.clip(numbers, values[int(self.is_open[0])], values[-1 - self.is_open[1]])
+        knot = np.searchsorted(values, numbers, "right") - 1
+        inside = np.flatnonzero(numbers > values[knot])
+        place = 3 * knot
+        place[inside] += 1
+        if not self.keeps_means:
+            return Sparse.ones(rows, self.level[place], shape)
+        left = knot[inside]
+        upper = (numbers[inside] - values[left]) / np.diff(values)[left]
+        share = np.concatenate([np.ones(len(numbers)), upper])
+        share[inside] -= upper
+        places = np.concatenate([place, place[inside] + 1])
+        return Sparse(np.concatenate([rows, inside]), self.level[places], share, shape)
