@@ -14,10 +14,11 @@ from causalbound.model.conditions import all_of, equals
 from causalbound.model.entries import LEVELS
 from causalbound.model.factorization import Factorization, Step
 from causalbound.model.facts import Block, Fact, Stratum
+from causalbound.model.joint_table import margin_totals
 from causalbound.model.nodes import Node, Source, ancestry
 from causalbound.model.polynomial import ONE, Polynomial
 from causalbound.model.quantities import Translator
-from causalbound.model.scalars import Margin, Number
+from causalbound.model.scalars import Number
 
 MAX_LITERALS = 5_000_000
 
@@ -85,7 +86,7 @@ class CFactors:
         key = frozenset(columns)
         if key not in self._margins:
             group, rows = group_rows(self.table.cells[:, np.array(sorted(key), dtype=int)])
-            totals = Margin(self.table, group, len(rows)).scalars()
+            totals = margin_totals(self.table, group, len(rows))
             self._margins[key] = group.tolist(), rows.tolist(), list(totals)
         return self._margins[key]
 
