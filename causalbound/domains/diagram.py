@@ -6,22 +6,32 @@ no entry, the arc has one child for each. All nodes of a layer are built at once
 row for each undecided atom of each.
 """
 
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from causalbound import deadline
 from causalbound.arrays import Bools, Ints, components, ranges, renumber, scattered
-from causalbound.domains.domain import Domain, Layer, assemble
+from causalbound.domains.domain import AndOrGraph, Domain, Layer, assemble
+from causalbound.domains.families import Graft, families_of, graft
 from causalbound.errors import TooLargeError
-from causalbound.model.entries import LEVELS, Atom, entries_of
+from causalbound.model.entries import LEVELS, Atom, Entries, comparisons_in, entries_read, entry_of
+from causalbound.model.orders import orders_in
 from causalbound.model.program import Program
 
 MAX_ARCS = 20_000_000
 # For each arc allowed: the literals held in one layer, which take the memory, and in all layers,
 # which take the time.
 _HELD, _HANDLED = 2, 6
+
+# A pair of levels that is written out takes the time and memory of so many arcs.
+_ARCS_PER_CELL = 20
 
 _FEW_ATOMS = 32
 _READ = -1
@@ -41,25 +51,99 @@ class _Undecided(NamedTuple):
         return _Undecided(*(part.take(rows, axis=0) for part in self))  # type: ignore[arg-type]
 
 
+class _Unpruned(NamedTuple):
+    """A diagram that still has the arcs which complete forbidden atoms."""
+
+    layers: list[Layer]
+    # Pairs of an atom and an arc that completes it.
+    atoms: Ints
+    arcs: Ints
+    literal_of_arc: Ints
+
+
 def diagram(program: Program, max_arcs: int = MAX_ARCS) -> Domain:
-    atoms = (*program.atoms, *program.forbidden)
-    read = tuple(_preferred(entries_of(atoms), program))
-    sizes = tuple(program.entries.size[entry] for entry in read)
-    build = _remembered if len(atoms) <= _FEW_ATOMS else _built
-    return build(atoms, len(program.atoms), read, sizes, max_arcs)
+    """The diagram of a program's atoms. Raises TooLargeError as soon as it passes `max_arcs`."""
+    entries, allowed = program.entries, len(program.atoms)
+    orders = orders_in(program.forbidden, entries)
+    in_orders = {atom for own in orders.values() for atom in own}
+    atoms = [*program.atoms, *(atom for atom in program.forbidden if atom not in in_orders)]
+    atoms += (order.violation(entries) for order in orders)
+    families = families_of(atoms, (order[:2] for order in orders), entries)
+    family_of = {entry: family for family in families for entry in family}
+
+    # In the main diagram, a family's first entry stands for all of it.
+    outside, inside = [], []
+    for atom in atoms:
+        inside.append(frozenset(k for k in atom if entry_of(k) in family_of))
+        outside.append(atom - inside[-1] | {family_of[entry_of(k)][0] * LEVELS for k in inside[-1]})
+    _check_cells(outside, entries, max_arcs)
+    cells, numbers = entries.written_out(outside)
+    is_blocking = tuple(number >= allowed and not inside[number] for number in numbers)
+    read = _preferred(entries_read(cells), program)
+    sizes = tuple(0 if entry in family_of else entries.size[entry] for entry in read)
+    build = _remembered if len(cells) <= _FEW_ATOMS else _built
+    main = build(tuple(cells), is_blocking, tuple(read), sizes, max_arcs)
+    main = main._replace(atoms=np.array(numbers, np.int64)[main.atoms])
+    if families:
+        return _with_ladders(main, family_of, inside, program, max_arcs)
+    literals = main.literal_of_arc
+    return assemble(*main[:3], allowed, lambda arc: [int(literals[arc])])
+
+
+def _with_ladders(
+    main: _Unpruned,
+    family_of: Mapping[int, tuple[int, ...]],
+    inside: Sequence[Atom],
+    program: Program,
+    max_arcs: int,
+) -> Domain:
+    """Hangs a ladder below each arc of a family. `inside` has each atom's part in its family."""
+    entry_of_arc, allowed = main.literal_of_arc // LEVELS, len(program.atoms)
+    is_open = np.isin(entry_of_arc, list(family_of))[main.arcs]
+    parts: dict[int, list[tuple[int, Atom]]] = defaultdict(list)
+    for arc, atom in zip(main.arcs[is_open].tolist(), main.atoms[is_open].tolist(), strict=True):
+        parts[arc].append((atom, inside[atom]))
+    grafts: dict[int, Graft] = {}
+    starts, atoms, arcs = [len(entry_of_arc)], [main.atoms[~is_open]], [main.arcs[~is_open]]
+    for arc, own in parts.items():
+        deadline.check("building the diagram")
+        grafts[arc] = graft(family_of[entry_of_arc[arc]], own, allowed, program.entries)
+        atoms.append(grafts[arc].atoms)
+        arcs.append(starts[-1] + grafts[arc].arcs)
+        starts.append(starts[-1] + len(grafts[arc].ladder.settled))
+        if starts[-1] > max_arcs:
+            raise _too_large(max_arcs)
+    below = [(arc, each.ladder.graph) for arc, each in grafts.items()]
+    layers, order = AndOrGraph.of(main.layers).grafted(below).layers()
+    listed = list(grafts.values())
+
+    def literals(arc: int) -> list[int]:
+        old = int(order[arc])
+        if old in grafts:
+            return [entry * LEVELS for entry in grafts[old].copies[-1]]
+        if (number := bisect_right(starts, old) - 1) < 0:
+            return [int(main.literal_of_arc[old])]
+        return listed[number].literals(old - starts[number])
+
+    done = np.concatenate(atoms), np.argsort(order)[np.concatenate(arcs)]
+    return assemble(layers, *done, allowed, literals)
 
 
 def _built(
     atoms: tuple[Atom, ...],
-    allowed: int,
+    is_blocking: tuple[bool, ...],
     read: tuple[int, ...],
     entry_sizes: tuple[int, ...],
     max_arcs: int,
-) -> Domain:
+) -> _Unpruned:
+    """The diagram of atoms without comparisons. An arc that completes a blocking one is a leaf.
+
+    A family is given as an entry without levels, and gets a single arc.
+    """
     literals = np.full((len(atoms), max(map(len, atoms), default=1)), _READ)
     for number, atom in enumerate(atoms):
         literals[number, : len(atom)] = sorted(atom)
-    levels = literals % LEVELS
+    levels, blocks = literals % LEVELS, np.array(is_blocking, dtype=bool)
     local = np.full(max(read, default=0) + 2, _READ, np.int32)
     local[list(read)] = np.arange(len(read))
     sizes = np.array(entry_sizes, dtype=np.int64)
@@ -70,15 +154,13 @@ def _built(
     layers: list[Layer] = []
     done_atoms, done_arcs, arc_literals, columns, handled = [], [], [], 0, 0
     while not layers or len(entry_of_node):
-        widths = sizes[entry_of_node]
+        deadline.check("building the diagram")
+        widths = np.maximum(sizes[entry_of_node], 1)
         room = min(_HELD * max_arcs, _HANDLED * max_arcs - handled)
         if columns + widths.sum() > max_arcs or not (
             below := _arcs(rows, entry_of_node, widths, levels, room)
         ):
-            raise TooLargeError(
-                f"the diagram passes the limit of {max_arcs:,} arcs, or takes as much work; "
-                "merge levels or leave variables out"
-            )
+            raise _too_large(max_arcs)
         rows, handled = below, handled + below.unread.size
         node_of_arc = np.repeat(np.arange(len(widths)), widths)
         arc_literals.append(ranges(np.array(read, np.int64)[entry_of_node] * LEVELS, widths))
@@ -86,18 +168,31 @@ def _built(
         done_atoms.append(rows.atom[is_done])
         done_arcs.append(columns + rows.owner[is_done])
         is_blocked = np.zeros(len(node_of_arc), dtype=bool)
-        is_blocked[rows.owner[is_done & (rows.atom >= allowed)]] = True
+        is_blocked[rows.owner[is_done & blocks[rows.atom]]] = True
         rows = below = rows.where(~is_done & ~is_blocked[rows.owner])
         rows, entry_of_node, *links = _nodes(rows, sizes)
         layers.append(Layer(len(widths), node_of_arc, *links))
         columns += len(node_of_arc)
-    literal_of = np.concatenate(arc_literals)
-    done = np.concatenate(done_atoms), np.concatenate(done_arcs)
-    return assemble(layers, *done, allowed, lambda arc: [int(literal_of[arc])])
+    return _Unpruned(layers, *map(np.concatenate, (done_atoms, done_arcs, arc_literals)))
 
 
 # The specs of a batch, and the steps of a sweep, mostly have the same atoms.
 _remembered = lru_cache(maxsize=8)(_built)
+
+
+def _check_cells(atoms: Sequence[Atom], entries: Entries, max_arcs: int) -> None:
+    """Refuses comparisons that have too many pairs of levels to write out."""
+    compared = (entries_read([frozenset(found)]) for a in atoms if (found := comparisons_in(a)))
+    cells = sum(math.prod(entries.size[entry] for entry in own) for own in compared)
+    if cells * _ARCS_PER_CELL > max_arcs:
+        raise _too_large(max_arcs)
+
+
+def _too_large(max_arcs: int) -> TooLargeError:
+    return TooLargeError(
+        f"the diagram passes the limit of {max_arcs:,} arcs, or takes as much work; "
+        "merge levels or leave variables out"
+    )
 
 
 def _preferred(read: list[int], program: Program) -> list[int]:
@@ -107,7 +202,7 @@ def _preferred(read: list[int], program: Program) -> list[int]:
     which keeps the diagram shallow.
     """
     entries = program.entries
-    halving = {entry: rank & -rank for rank, entry in enumerate(entries_of(program.forbidden), 1)}
+    halving = {entry: rank & -rank for rank, entry in enumerate(entries_read(program.forbidden), 1)}
     return sorted(read, key=lambda k: (entries.position[entries.variable[k]], -halving.get(k, 0)))
 
 
@@ -154,7 +249,8 @@ def _nodes(rows: _Undecided, sizes: Ints) -> tuple[_Undecided, Ints, Ints, Ints]
 
     # Reading an entry multiplies the partial states by its levels, so readers count per log level.
     slot_entry = slots % len(sizes)
-    score = np.bincount(slot) / np.log(np.maximum(sizes, 2))[slot_entry]
+    # A family comes last.
+    score = np.bincount(slot) * ((sizes > 0) / np.log(np.maximum(sizes, 2)))[slot_entry]
     best = np.zeros(len(leaders))
     np.maximum.at(best, slot_group, score)
     is_best = score == best[slot_group]

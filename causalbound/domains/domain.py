@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,6 +40,55 @@ class Layer:
         """Arcs by the nodes of the next layer."""
         shape = len(self.node_of_arc), int(self.link_child.max(initial=-1)) + 1
         return Sparse.ones(self.link_arc, self.link_child, shape)
+
+
+class AndOrGraph(NamedTuple):
+    """Layers as one graph, with its nodes and arcs in any order. Each link goes down one layer."""
+
+    # The layer of each node.
+    depth: Ints
+    node_of_arc: Ints
+    link_arc: Ints
+    link_child: Ints
+
+    @staticmethod
+    def of(layers: Sequence[Layer]) -> "AndOrGraph":
+        parts, nodes, arcs = [], 0, 0
+        for depth, layer in enumerate(layers):
+            links = arcs + layer.link_arc, nodes + layer.nodes + layer.link_child
+            parts.append((np.full(layer.nodes, depth), nodes + layer.node_of_arc, *links))
+            nodes, arcs = nodes + layer.nodes, arcs + len(layer.node_of_arc)
+        return AndOrGraph(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def grafted(self, below: Sequence[tuple[int, "AndOrGraph"]]) -> "AndOrGraph":
+        """With a graph hung below each of some arcs. Their nodes and arcs are numbered on."""
+        parts, nodes, arcs = [self], len(self.depth), len(self.node_of_arc)
+        for arc, graph in below:
+            roots = np.flatnonzero(graph.depth == 0)
+            parts.append(
+                AndOrGraph(
+                    graph.depth + self.depth[self.node_of_arc[arc]] + 1,
+                    nodes + graph.node_of_arc,
+                    np.append(np.full(len(roots), arc), arcs + graph.link_arc),
+                    nodes + np.append(roots, graph.link_child),
+                )
+            )
+            nodes, arcs = nodes + len(graph.depth), arcs + len(graph.node_of_arc)
+        return AndOrGraph(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def layers(self) -> tuple[list[Layer], Ints]:
+        """The layers, and the number here of each of their arcs."""
+        count = int(self.depth.max()) + 1
+        nodes = Partition(self.depth, count)
+        order = np.lexsort((self.node_of_arc, self.depth[self.node_of_arc]))
+        node, link_arc = self.node_of_arc[order], np.argsort(order)[self.link_arc]
+        arcs = Partition(self.depth[node], count)
+        links = Partition(arcs.part[link_arc], count)
+        node, link_arc, child = nodes.rank[node], arcs.rank[link_arc], nodes.rank[self.link_child]
+        return [
+            Layer(len(held), node[own], link_arc[linked], child[linked])
+            for held, own, linked in zip(nodes.members, arcs.members, links.members, strict=True)
+        ], order
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import numpy as np
 from causalbound.arrays import Bools, Ints
 from causalbound.domains.domain import Domain, Layer, assemble
 from causalbound.errors import TooLargeError
-from causalbound.model.entries import LEVELS, Atom, Entries, entries_of
+from causalbound.model.entries import LEVELS, Atom, Entries, entries_read
 from causalbound.model.polynomial import contents
 from causalbound.model.program import Program
 
@@ -78,8 +78,7 @@ def quotient(program: Program) -> Domain:
 
 def _entries_read(program: Program) -> dict[int, list[int]]:
     entries, found = program.entries, dict[int, list[int]]()
-    atoms = (*program.atoms, *program.forbidden)
-    for entry in entries_of(atoms):
+    for entry in entries_read((*program.atoms, *program.forbidden)):
         found.setdefault(entries.district_of[entries.variable[entry]], []).append(entry)
     return dict(sorted(found.items()))
 
@@ -105,10 +104,11 @@ def _enumerate(program: Program, read: dict[int, list[int]], method: str) -> Dom
         number: np.arange(start, start + district.count).reshape(district.sizes)
         for (number, district), start in zip(districts.items(), starts, strict=True)
     }
+    cells, atom_of_cell = entries.written_out((*program.atoms, *program.forbidden))
     having = [
-        np.asarray(grids[number][tuple(districts[number].slice_of(atom))])
-        for atom in (*program.atoms, *program.forbidden)
-        for number in [entries.district(atom)]
+        np.asarray(grids[number][tuple(districts[number].slice_of(cell))])
+        for cell in cells
+        for number in [entries.district(cell)]
     ]
     sizes = [states.size for states in having]
     if sum(sizes) > MAX_INCIDENCES:
@@ -124,6 +124,6 @@ def _enumerate(program: Program, read: dict[int, list[int]], method: str) -> Dom
         root = int(layer.node_of_arc[arc])
         return listed_districts[root].literals(arc - starts[root])
 
-    atoms = np.repeat(np.arange(len(having)), sizes)
+    atoms = np.repeat(np.array(atom_of_cell, np.int64), sizes)
     arcs = np.concatenate([none, *(states.ravel() for states in having)])
     return assemble([layer], atoms, arcs, len(program.atoms), literals)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from causalbound.model.nodes import Node, Nodes, Scope, Source
-from causalbound.problem.expression import And, Compare, Event, Not, Relation, Term, Threshold
+from causalbound.problem.expression import And, Compare, Event, Not, Or, Relation, Term, Threshold
 from causalbound.problem.variable import Variable
 
 _OPPOSITE: dict[Relation, Relation] = {
@@ -17,17 +19,32 @@ _OPPOSITE: dict[Relation, Relation] = {
     ">": "<=",
     "<=": ">",
 }
+# With fewer levels, a comparison is written out pair by pair, which shows more atoms to be known.
+STAIRCASE_FROM = 6
 
 
 class Within(NamedTuple):
+    """A node has one of these levels."""
+
     node: Node
     levels: frozenset[int]
 
 
 class Related(NamedTuple):
+    """Two nodes stand in a relation."""
+
     left: Node
     relation: Relation
     right: Node
+
+
+class Staircase(NamedTuple):
+    """`upper >= floors[lower]` holds, or fails, for two nodes of one variable. Floors never fall."""
+
+    lower: Node
+    upper: Node
+    floors: tuple[int, ...]
+    holds: bool
 
 
 class Junction(NamedTuple):
@@ -37,7 +54,7 @@ class Junction(NamedTuple):
     parts: tuple[Condition, ...]
 
 
-Condition: TypeAlias = bool | Within | Related | Junction
+Condition: TypeAlias = bool | Within | Related | Staircase | Junction
 
 
 def equals(source: Source, level: int) -> Condition:
@@ -67,11 +84,24 @@ def parts_of(condition: Condition, is_and: bool) -> tuple[Condition, ...]:
     return () if condition is is_and else (condition,)
 
 
+def staircases_of(condition: Condition) -> list[Staircase]:
+    if isinstance(condition, Junction):
+        return [found for part in condition.parts for found in staircases_of(part)]
+    return [condition] if isinstance(condition, Staircase) else []
+
+
+def decided(condition: Condition, staircase: Staircase, is_true: bool) -> Condition:
+    """The condition once one of its comparisons is known to be true or false."""
+    if isinstance(condition, Junction):
+        return junction(condition.is_and, (decided(p, staircase, is_true) for p in condition.parts))
+    return is_true if condition == staircase else condition
+
+
 def nodes_of(condition: Condition) -> list[Node]:
     match condition:
         case Within(node, _):
             return [node]
-        case Related(left, _, right):
+        case Related(left, _, right) | Staircase(left, right, _, _):
             return [left, right]
         case Junction(_, parts):
             return [node for part in parts for node in nodes_of(part)]
@@ -86,9 +116,14 @@ class Conditions:
         self.variables = variables
 
     def of(self, event: Event, scope: Scope, negated: bool = False) -> Condition:
+        """The event, or its negation, with each index at the level that `scope` gives it."""
         assert not isinstance(event, Threshold)
         if isinstance(event, Not):
             return self.of(event.event, scope, not negated)
+        if isinstance(event, Or) and (steps := self._steps(event)):
+            lower, upper, floors, holds = steps
+            sources = (self.nodes.source(term, scope) for term in (lower, upper))
+            return self._staircase(next(sources), next(sources), floors, holds != negated)
         if not isinstance(event, Compare):
             parts = (self.of(part, scope, negated) for part in event.events)
             return junction(isinstance(event, And) != negated, parts)
@@ -110,6 +145,9 @@ class Conditions:
             case Related(left, relation, right) if left in replaced or right in replaced:
                 first, second = replaced.get(left, left), replaced.get(right, right)
                 return self._compare(left.variable, first, relation, right.variable, second)
+            case Staircase(lower, upper, floors, holds) if lower in replaced or upper in replaced:
+                first, second = replaced.get(lower, lower), replaced.get(upper, upper)
+                return self._staircase(first, second, floors, holds)
             case Junction(is_and, parts):
                 return junction(is_and, (self.replace(part, replaced) for part in parts))
         return condition
@@ -126,9 +164,75 @@ class Conditions:
         if isinstance(right, int):
             levels = [k for k in range(first.size) if first.compare(k, relation, second, right)]
             return self._within(left, levels)
-        return relation in ("=", "<=", ">=") if left is right else Related(left, relation, right)
+        if left is right:
+            return relation in ("=", "<=", ">=")
+        if left.variable != right.variable or not _has_many_ascending_levels(first):
+            return Related(left, relation, right)
+        if relation in ("=", "!="):
+            sides: tuple[Relation, ...] = ("<=", ">=") if relation == "=" else ("<", ">")
+            parts = (self._compare(name, left, side, other, right) for side in sides)
+            return junction(relation == "=", parts)
+        shift = relation in ("<", ">=")
+        return Staircase(left, right, tuple(range(shift, first.size + shift)), "<" in relation)
 
-    def _within(self, node: Node, levels: list[int]) -> Condition:
+    def _steps(self, event: Or) -> tuple[Term, Term, tuple[int, ...], bool] | None:
+        """The parts of a staircase, if the event is one: a bound on a term at each level of another.
+
+        A comparison with a margin comes in this form.
+        """
+        if len(event.events) < 2:
+            return None
+        bounds: dict[int, Compare | None] = {}
+        lowers: set[Term] = set()
+        for part in event.events:
+            match part:
+                case And((Compare(term, "=", int(level)), Compare(_, _, int()) as bound)):
+                    bounds[level] = bound
+                case Compare(term, "=", int(level)):
+                    bounds[level] = None
+                case _:
+                    return None
+            lowers.add(term)
+        sides = {(bound.left, bound.relation[0]) for bound in bounds.values() if bound}
+        if len(lowers) != 1 or len(sides) != 1 or len(bounds) < len(event.events):
+            return None
+        (lower,), ((upper, side),) = lowers, sides
+        variable = self.variables[lower.variable]
+        if upper.variable != lower.variable or side not in "<>":
+            return None
+        holds, size = side == ">", variable.size
+        floors = [size * holds] * size
+        for level, found in bounds.items():
+            floors[level] = size * (not holds)
+            if found and isinstance(found.right, int):
+                floors[level] = found.right + (found.relation in (">", "<="))
+        if floors != sorted(floors) or not _has_many_ascending_levels(variable):
+            return None
+        return lower, upper, tuple(floors), holds
+
+    def _staircase(
+        self, lower: Source, upper: Source, floors: tuple[int, ...], holds: bool
+    ) -> Condition:
+        size = len(floors)
+        if isinstance(lower, int):
+            if isinstance(upper, int):
+                return (upper >= floors[lower]) == holds
+            return self._within(
+                upper, range(floors[lower], size) if holds else range(floors[lower])
+            )
+        if isinstance(upper, int):
+            edge = bisect_right(floors, upper)
+            return self._within(lower, range(edge) if holds else range(edge, size))
+        if lower is upper:
+            return self._within(lower, [k for k in range(size) if (k >= floors[k]) == holds])
+        return Staircase(lower, upper, floors, holds)
+
+    def _within(self, node: Node, levels: Sequence[int]) -> Condition:
         if 0 < len(levels) < self.variables[node.variable].size:
             return Within(node, frozenset(levels))
         return bool(levels)
+
+
+def _has_many_ascending_levels(variable: Variable) -> bool:
+    ascends = bool(variable.cuts) or all(low < high for low, high in pairwise(variable.scores))
+    return variable.size >= STAIRCASE_FROM and ascends

@@ -2,12 +2,15 @@
 
 An *entry* is one cell of one response function, such as Y at (X=0, W=1). A *literal* gives an
 entry a level. An *atom* is a set of literals within one district, read as their conjunction.
+A literal can also be a `Comparison` of two entries, which saves an atom for each pair of levels.
 """
 
-from collections.abc import Iterable, Mapping
+import itertools
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeAlias
 
-from causalbound.problem.expression import And, Compare, Term
+from causalbound.problem.expression import And, Compare, Event, Or, Term
 from causalbound.problem.graph import Graph
 from causalbound.problem.variable import Variable
 
@@ -18,6 +21,18 @@ EVERYONE: Atom = frozenset()
 
 # The pseudo-variable whose entries say how each incomplete row of data is completed.
 COMPLETION = ""
+
+
+class Comparison(int):
+    """The literal that `upper >= floors[lower]` holds, or that it fails, for two entries' levels.
+
+    The floors never fall. As a number, it is a literal of a binary entry of its own.
+    """
+
+    lower: int
+    upper: int
+    floors: tuple[int, ...]
+    holds: bool
 
 
 class Entries:
@@ -39,6 +54,7 @@ class Entries:
         self.context: list[tuple[int, ...]] = []
         self.size: list[int] = []
         self._numbers: dict[tuple[str, tuple[int, ...]], int] = {}
+        self._comparisons: dict[tuple[int, int, tuple[int, ...]], int] = {}
 
     def entry(self, variable: str, context: tuple[int, ...]) -> int:
         """The entry of a variable at these levels of its parents."""
@@ -50,6 +66,19 @@ class Entries:
 
     def completion(self, ways: int) -> int:
         return self._add(COMPLETION, (), ways)
+
+    def comparison(
+        self, lower: int, upper: int, floors: tuple[int, ...], holds: bool
+    ) -> Comparison:
+        """The literal of a comparison of two entries, which is the same however it is put."""
+        if lower > upper:
+            ceilings = tuple(bisect_right(floors, level) for level in range(self.size[upper]))
+            return self.comparison(upper, lower, ceilings, not holds)
+        if (key := (lower, upper, floors)) not in self._comparisons:
+            self._comparisons[key] = self._add(self.variable[lower], (), 2)
+        literal = Comparison(self._comparisons[key] * LEVELS + holds)
+        literal.lower, literal.upper, literal.floors, literal.holds = *key, holds
+        return literal
 
     def _add(self, variable: str, context: tuple[int, ...], size: int) -> int:
         self.variable.append(variable)
@@ -72,10 +101,65 @@ class Entries:
         settings = zip(self.graph.parents[name], self.context[entry], strict=True)
         return Term(name, tuple(sorted(settings)))
 
+    def cells(self, atom: Atom) -> Iterator[Atom]:
+        """Disjoint atoms without comparisons, whose union is this atom."""
+        first = next(iter(comparisons_in(atom)), None)
+        if first is None:
+            yield atom
+            return
+        rest = atom - {first}
+        fixed = dict(divmod(literal, LEVELS) for literal in rest)
+        lows, highs = (
+            [fixed[entry]] if entry in fixed else range(self.size[entry])
+            for entry in (first.lower, first.upper)
+        )
+        for low, high in itertools.product(lows, highs):
+            if (high >= first.floors[low]) == first.holds:
+                yield from self.cells(
+                    rest | {first.lower * LEVELS + low, first.upper * LEVELS + high}
+                )
+
+    def written_out(self, atoms: Iterable[Atom]) -> tuple[list[Atom], list[int]]:
+        """The cells of all the atoms, and the number of the atom that each is part of."""
+        cells, numbers = list[Atom](), list[int]()
+        for number, atom in enumerate(atoms):
+            cells += self.cells(atom)
+            numbers += [number] * (len(cells) - len(numbers))
+        return cells, numbers
+
     def event(self, atom: Atom) -> And:
+        """The atom as an event on potential outcomes."""
         ordered = sorted(atom, key=lambda literal: self.position[self.variable_of(literal)])
-        return And(tuple(Compare(self.term(lit // LEVELS), "=", lit % LEVELS) for lit in ordered))
+        return And(tuple(map(self._event, ordered)))
+
+    def _event(self, literal: int) -> Event:
+        if not isinstance(literal, Comparison):
+            return Compare(self.term(literal // LEVELS), "=", literal % LEVELS)
+        lower, upper, floors = self.term(literal.lower), self.term(literal.upper), literal.floors
+        if floors == tuple(range(len(floors))):
+            return Compare(upper, ">=" if literal.holds else "<", lower)
+        if floors == tuple(range(1, len(floors) + 1)):
+            return Compare(upper, ">" if literal.holds else "<=", lower)
+        return Or(tuple(map(self.event, self.cells(frozenset([literal])))))
+
+
+def comparisons_in(atom: Atom) -> list[Comparison]:
+    return [literal for literal in atom if isinstance(literal, Comparison)]
+
+
+def entry_of(literal: int) -> int:
+    """The entry of a response function that a literal reads: for a comparison, one of its two."""
+    return literal.lower if isinstance(literal, Comparison) else literal // LEVELS
+
+
+def entries_read(atoms: Iterable[Atom]) -> list[int]:
+    """The entries of response functions that the atoms read, in order."""
+    literals = {literal for atom in atoms for literal in atom}
+    uppers = (literal.upper for literal in literals if isinstance(literal, Comparison))
+    return sorted({*map(entry_of, literals), *uppers})
 
 
 def entries_of(atoms: Iterable[Atom]) -> list[int]:
-    return sorted({literal // LEVELS for atom in atoms for literal in atom})
+    """The entries that the atoms read, with the binary entries of their comparisons."""
+    literals = frozenset[int]().union(*atoms)
+    return sorted({literal // LEVELS for literal in literals}.union(entries_read([literals])))

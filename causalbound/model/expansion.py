@@ -2,14 +2,25 @@
 
 The nodes are read in order, branching on each entry when it is first read. Branches that agree on
 all that still matters are merged, and a district is summed out after its last node, so that a
-long chain does not cost 2^n.
+long chain does not cost 2^n. A comparison of two nodes that no other node reads is branched on as a
+whole, so that it does not cost a branch for each pair of levels.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
+from causalbound import deadline
 from causalbound.errors import TooLargeError
-from causalbound.model.conditions import Condition, Conditions, Within, nodes_of, parts_of
+from causalbound.model.conditions import (
+    Condition,
+    Conditions,
+    Staircase,
+    Within,
+    decided,
+    nodes_of,
+    parts_of,
+    staircases_of,
+)
 from causalbound.model.entries import EVERYONE, LEVELS, Atom, Entries
 from causalbound.model.nodes import Node, ancestry
 from causalbound.model.polynomial import ONE, ZERO, Polynomial, Symbol
@@ -60,6 +71,8 @@ class Expansion:
         branches = {_Branch(condition, (), EVERYONE): ONE}
         for step, node in enumerate(order):
             district = district_of[node.variable]
+            for staircase in self._whole_comparisons(node, branches, last_use):
+                branches = self._compare(staircase, live, branches)
             kept = [k for k, held in enumerate([*live, node]) if last_use.get(held, -1) > step]
             # For each new branch and each weight that reaches it, the atoms summed out on the way.
             arrivals: dict[_Branch, dict[Polynomial, dict[Symbol, Number]]] = {}
@@ -78,11 +91,56 @@ class Expansion:
             live = [[*live, node][k] for k in kept]
         return next(iter(branches.values()), ZERO)
 
+    def _whole_comparisons(
+        self, node: Node, branches: dict[_Branch, Polynomial], parents: Container[Node]
+    ) -> list[Staircase]:
+        """The undecided comparisons of a node that need neither side's level.
+
+        Those in a district with several latents are left out: its independences are by levels.
+        """
+        if self.entries.is_split[self.entries.district_of[node.variable]] or node in parents:
+            return []
+        conditions = dict.fromkeys(branch.condition for branch in branches)
+        found = dict.fromkeys(each for condition in conditions for each in staircases_of(condition))
+        return [s for s in found if node in s[:2] and not any(n in parents for n in s[:2])]
+
+    def _compare(
+        self, staircase: Staircase, live: list[Node], branches: dict[_Branch, Polynomial]
+    ) -> dict[_Branch, Polynomial]:
+        """Each branch, continued with the comparison true and with it false."""
+        found: dict[_Branch, Polynomial] = {}
+        for (condition, levels, literals), weight in branches.items():
+            rests = [decided(condition, staircase, is_true) for is_true in (False, True)]
+            options = [_Branch(condition, levels, literals)]
+            if rests[0] != condition:
+                lower, upper = (
+                    self._entry(node, _slots(node, live), levels)
+                    for node in (staircase.lower, staircase.upper)
+                )
+                if lower != upper:
+                    options = []
+                    for is_true, rest in enumerate(rests):
+                        holds = is_true == staircase.holds
+                        literal = self.entries.comparison(lower, upper, staircase.floors, holds)
+                        if rest is not False and not self.is_empty(literals | {literal}):
+                            options.append(_Branch(rest, levels, literals | {literal}))
+                else:
+                    same = self.conditions.replace(condition, {staircase.lower: staircase.upper})
+                    options = [_Branch(same, levels, literals)] if same is not False else []
+            self._spend(len(options))
+            for branch in options:
+                found[branch] = found[branch] + weight if branch in found else weight
+        return found
+
+    def _entry(self, node: Node, slots: list[int], levels: tuple[int, ...]) -> int:
+        context = tuple([levels[slot] if slot >= 0 else ~slot for slot in slots])
+        return self.entries.entry(node.variable, context)
+
     def _read(
         self, node: Node, live: list[Node], branches: dict[_Branch, Polynomial]
     ) -> Iterator[tuple[Polynomial, _Branch]]:
         """Each branch, continued with each level that the node can take on it."""
-        slots = [live.index(s) if isinstance(s, Node) else ~s for s in node.inputs]
+        slots = _slots(node, live)
         outcomes: dict[Condition, dict[int, Condition]] = {}
         for (condition, levels, literals), weight in branches.items():
             if node not in self._needed(condition):
@@ -92,8 +150,7 @@ class Expansion:
                 outcomes[condition] = self._outcomes(condition, node)
             options = outcomes[condition]
             self._spend(len(options))
-            context = tuple([levels[slot] if slot >= 0 else ~slot for slot in slots])
-            entry = self.entries.entry(node.variable, context)
+            entry = self._entry(node, slots, levels)
             read = [literal % LEVELS for literal in literals if literal // LEVELS == entry]
             for level in read or options:
                 extended = literals | {entry * LEVELS + level}
@@ -115,12 +172,18 @@ class Expansion:
         return self._needs[condition]
 
     def _spend(self, branches: int) -> None:
+        deadline.check("writing the events out by response types")
         self._branches_left -= branches
         if self._branches_left < 0:
             raise TooLargeError(
                 f"writing this out by response types takes more than {MAX_BRANCHES:,} branches; "
                 "use fewer parents or levels"
             )
+
+
+def _slots(node: Node, live: list[Node]) -> list[int]:
+    """Where each input's level is among the live nodes' levels. A fixed level k is given as ~k."""
+    return [live.index(s) if isinstance(s, Node) else ~s for s in node.inputs]
 
 
 def _weight(sources: dict[Polynomial, dict[Symbol, Number]]) -> Polynomial:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Hashable
 from typing import TypeAlias
 
+from causalbound import deadline
 from causalbound.model.entries import EVERYONE, LEVELS, Atom, Entries
 from causalbound.model.polynomial import Polynomial
 from causalbound.model.scalars import Number, settled
@@ -19,6 +20,8 @@ _END = -1
 
 
 class Known:
+    """The probabilities of atoms that were given, and of those that follow from them."""
+
     def __init__(self, entries: Entries) -> None:
         self.entries = entries
         self.forms: dict[Hashable, Number] = {}
@@ -65,9 +68,11 @@ class Known:
         return Polynomial.of(EVERYONE.union(*unknown)).scaled(weight)
 
     def value(self, atom: Atom) -> Number | None:
+        """The atom's probability, or None if it is not known."""
         if atom in self._given:
             return self._given[atom]
         if atom not in self._derived:
+            deadline.check("finding what the tables fix")
             value = 0.0 if self.is_empty(atom) else self._by_summing(atom)
             self._derived[atom] = self._by_complement(atom) if value is None else value
         return self._derived[atom]
@@ -98,9 +103,13 @@ class Known:
         return None
 
     def _by_complement(self, atom: Atom) -> Number | None:
+        """What is left of a smaller known atom, if one entry's other levels are all known."""
+        given = self._given
         for literal in sorted(atom):
             rest = atom - {literal}
-            others = [k for k in self.entries.literals(literal // LEVELS) if k != literal]
-            if rest in self._given and all(rest | {other} in self._given for other in others):
-                return settled(self._given[rest] - sum(self._given[rest | {k}] for k in others))
+            literals = self.entries.literals(literal // LEVELS)
+            if rest in given and all(k == literal or rest | {k} in given for k in literals):
+                return settled(
+                    given[rest] - sum(given[rest | {k}] for k in literals if k != literal)
+                )
         return None
