@@ -28,7 +28,7 @@ from causalbound.problem.graph import linked
 
 # A ladder has about this many arcs for each level of each entry.
 _ARCS_PER_LEVEL = 4
-# More entries than these get a ladder only as a chain. Other shapes can have a node for each subset.
+# More entries than these get a ladder only as a chain. Other shapes may need a node per subset.
 _MAX_UNCHAINED = 3
 
 

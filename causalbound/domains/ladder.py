@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from causalbound import deadline
-from causalbound.arrays import Sparse
+from causalbound.arrays import Ints, Sparse
 from causalbound.domains.domain import AndOrGraph
 from causalbound.problem.graph import connected
 
@@ -31,6 +31,10 @@ class LevelTest(NamedTuple):
     upper: int
     floors: tuple[int, ...] = ()
     holds: bool = True
+
+    @property
+    def entries(self) -> tuple[int, ...]:
+        return (self.lower, self.upper) if self.floors else (self.lower,)
 
 
 Conjunction: TypeAlias = tuple[LevelTest, ...]
@@ -100,9 +104,8 @@ def ladder(
     # Ranges only narrow, so the widest nodes come first in a topological order.
     widths = [sum(high - low for _, (low, high) in held) for held, _ in queue]
     graph = _layered(node_of_arc, children, widths)
-    arcs = np.repeat(np.arange(len(events)), [len(own) for own in events])
     shape = entries * levels + len(conjunctions), len(graph.node_of_arc)
-    completes = Sparse.ones(np.array([k for own in events for k in own]), arcs, shape)
+    completes = Sparse.ones(*_listed(events)[::-1], shape)
     return Ladder(graph, completes, settled + [[]] * (shape[1] - len(settled)))
 
 
@@ -156,10 +159,7 @@ def _verdict(test: LevelTest, ranges: _Ranges) -> bool | None:
 
 def _independent(ranges: _Ranges, pending: _Pending, tests: list[LevelTest]) -> list[_Rung]:
     """The nodes into which the open entries fall, when no undecided conjunction joins two."""
-    links = [
-        [entry for k in own for entry in tests[k][: 2 if tests[k].floors else 1]]
-        for _, own in pending
-    ]
+    links = [[entry for k in own for entry in tests[k].entries] for _, own in pending]
     return [
         (
             tuple((entry, ranges[entry]) for entry in group),
@@ -187,6 +187,14 @@ def _layered(node_of_arc: list[int], children: list[list[int]], widths: list[int
                     depth.append(depth[child] - 1)
                 child = relay_above[child]
             children[arc][place] = child
-    link_arc = np.repeat(np.arange(len(children)), [len(own) for own in children])
-    link_child = np.array([child for own in children for child in own], np.int64)
-    return AndOrGraph(np.array(depth), np.array(node_of_arc), link_arc, link_child)
+    return AndOrGraph(_ints(depth), _ints(node_of_arc), *_listed(children))
+
+
+def _listed(lists: list[list[int]]) -> tuple[Ints, Ints]:
+    """For each item of each list: the number of its list, and the item."""
+    owners = [number for number, own in enumerate(lists) for _ in own]
+    return _ints(owners), _ints([item for own in lists for item in own])
+
+
+def _ints(values: list[int]) -> Ints:
+    return np.array(values, np.int64)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from causalbound.model.nodes import Node, Nodes, Scope, Source
@@ -39,7 +38,7 @@ class Related(NamedTuple):
 
 
 class Staircase(NamedTuple):
-    """`upper >= floors[lower]` holds, or fails, for two nodes of one variable. Floors never fall."""
+    """`upper >= floors[lower]` holds, or fails, for two nodes of a variable. Floors never fall."""
 
     lower: Node
     upper: Node
@@ -176,7 +175,7 @@ class Conditions:
         return Staircase(left, right, tuple(range(shift, first.size + shift)), "<" in relation)
 
     def _steps(self, event: Or) -> tuple[Term, Term, tuple[int, ...], bool] | None:
-        """The parts of a staircase, if the event is one: a bound on a term at each level of another.
+        """The parts of a staircase, if the event bounds one term at each level of another.
 
         A comparison with a margin comes in this form.
         """
@@ -234,5 +233,5 @@ class Conditions:
 
 
 def _has_many_ascending_levels(variable: Variable) -> bool:
-    ascends = bool(variable.cuts) or all(low < high for low, high in pairwise(variable.scores))
-    return variable.size >= STAIRCASE_FROM and ascends
+    steps = (variable.compare(k - 1, "<", variable, k) for k in range(1, variable.size))
+    return variable.size >= STAIRCASE_FROM and all(steps)

@@ -89,7 +89,7 @@ def by_dominance(program: Program) -> Program:
 def _free_part(
     members: set[int], orders: list[Order], reads: list[list[int]]
 ) -> tuple[list[Order], tuple[int, ...], tuple[int, ...]]:
-    """The orders among entries that no atom reads together; those entries; and all read with one."""
+    """The orders among entries that no atom reads together, those entries, and the others."""
     joint = {entry for read in reads if len(members.intersection(read)) > 1 for entry in read}
     pairs = [order for order in orders if joint.isdisjoint(order[:2])]
     ordered = {entry for order in pairs for entry in order[:2]}

@@ -22,7 +22,7 @@ class Order(NamedTuple):
 
 
 def orders_in(forbidden: Iterable[Atom], entries: Entries) -> dict[Order, list[Atom]]:
-    """Each order, with the forbidden atoms that say it: a comparison, or all its pairs of levels."""
+    """Each order, with the forbidden atoms that say it: a comparison, or its pairs of levels."""
     found: dict[Order, list[Atom]] = {}
     cells: dict[Order, list[Atom]] = defaultdict(list)
     for atom in forbidden:

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import highspy
 import pytest
 
-from causalbound import bound
 from causalbound.solve import highs
 from tests.solve.test_engines import ends, study
 
