@@ -1,3 +1,4 @@
+import itertools
 import random
 import re
 from decimal import Decimal
@@ -5,6 +6,8 @@ from decimal import Decimal
 import pytest
 
 from causalbound.errors import CausalboundError
+from causalbound.identify.null import no_effect
+from causalbound.problem.events import holds
 from causalbound.problem.expression import (
     And,
     Arithmetic,
@@ -20,10 +23,11 @@ from causalbound.problem.expression import (
     Term,
 )
 from causalbound.problem.text import text
+from causalbound.problem.variable import RELATIONS
 from causalbound.spec import read
 
 SPEC = {
-    "graph": 'Z -> X -> M -> Y; X -> Y; D; G; A; "in"; "a b"',
+    "graph": 'Z -> X -> M -> Y; X -> Y; D; G; A; "in"; "a b"; X -> W',
     "variables": {
         "D": [-1.5, 0, 10],
         "G": ["low", "not sure", "or"],
@@ -34,8 +38,14 @@ SPEC = {
 }
 
 
+def spec(query):
+    """W is numeric in the queries that name it, which takes data."""
+    numbers = [{"distribution": "P(W)", "data": [{"W": n / 2} for n in range(30)]}]
+    return {**SPEC, "query": query, "information": numbers if "W" in query else []}
+
+
 def quantity(query, **keys):
-    return read({**SPEC, "query": query, **keys}).queries[0].quantity
+    return read({**spec(query), **keys}).queries[0].quantity
 
 
 def test_a_nested_potential_outcome():
@@ -74,6 +84,13 @@ def test_precedence():
         ("P(D >= 99)", "P(D > 10)"),
         ("P(0 ≤ D < 10)", "P(D >= 0, D < 10)"),
         ("P(D == 10.0, G = LOW)", "P(D = 10, G = 'low')"),
+        ("P(A > 30, A <= 50)", "P(A > a, A <= b) for a in A, b in A if a = 0, b = 1"),
+        ("P(Y(X=1) - Y(X=0) > 0)", "P(Y(X=1) > Y(X=0))"),
+        ("P(W(X=1) - W(X=0) >= 0)", "P(W(X=1) >= W(X=0))"),
+        ("P(3 = W)", "P(W >= 3, W <= 3)"),
+        ("QTE(X, W, 0.2 | Z = 1)", "quantile(W(X=1), 0.2 | Z = 1) - quantile(W(X=0), 0.2 | Z = 1)"),
+        ("ATU(X, Y)", "E[Y(X=1) - Y(X=0) | X = 0]"),
+        ("CDE(D, G, Y, low, 10, 0)", "E[Y(D=10, G=low) - Y(D=0, G=low)]"),
         ("1 - 2 - 3 * -p / 4", "(1 - 2) - ((3 * (0 - p)) / 4)"),
     ],
 )
@@ -98,6 +115,59 @@ def test_for_makes_copies():
     assert [item.event.left.settings[0] for item in problem.assumptions] == [("M", 0), ("M", 1)]
 
 
+def test_if_keeps_some_copies_and_all_show_as_one_line():
+    line = "E[Y(D=t)] >= E[Y(D=s)] for s in D, t in D if t > s and s != 0"
+    statements = read({**SPEC, "query": "1", "assume": line}).statements
+    assert [said.left.body.settings for said in statements] == [(("D", 1),), (("D", 2),)]
+    assert {said.text for said in statements} == {line}
+
+
+@pytest.mark.parametrize("relation", RELATIONS)
+@pytest.mark.parametrize("tenths", [-9, -2, 0, 1, 2, 3, 9])
+def test_numbers_and_differences_become_levels(relation, tenths):
+    levels = {"U": [1, 3, 4], "V": [-1, 1, 2]}
+    keys = {"graph": "U; V", "variables": {k: [n / 10 for n in v] for k, v in levels.items()}}
+    problem = read({**keys, "query": f"P(U - V {relation} {tenths / 10})"})
+    for (i, u), (j, v) in itertools.product(*map(enumerate, levels.values())):
+        found = holds(problem.queries[0].quantity.event, {"U": i, "V": j}, problem.variables)
+        assert found == RELATIONS[relation](u - v, tenths)
+
+
+def test_numeric_levels_are_ordered_by_size_however_declared():
+    keys = {"variables": {"X": [1, 0], "Y": [1, 0]}, "graph": "X -> Y"}
+    assert quantity("ATE(X, Y)", **keys) == quantity("E[Y(X=1) - Y(X=0)]", **keys)
+    assert quantity("PN(X, Y)", **keys) == quantity("P(Y(X=0) = 0 | X = 1, Y = 1)", **keys)
+
+
+def test_newer_names_stay_free_for_variables():
+    problem = read(
+        {
+            "graph": "OR -> exp -> MTR; OR -> if; decreasing",
+            "assume": ["exp(OR=1) >= exp(OR=0)", "MTR(exp=1) >= MTR(exp=0)", "MTR(OR, if)"],
+            "query": "E[exp(OR=if) + decreasing] for if in OR if if = 1",
+        }
+    )
+    assert (len(problem.assumptions), len(problem.queries)) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("query", "value"),
+    [
+        ("OR(X, Y)", 1),
+        ("PAF(X, Y)", 0),
+        ("log(RR(X, W))", 0),
+        ("exp(ATE(X, Y))", 1),
+        ("P(W(X=1) > 5) / P(W(X=0) > 5)", 1),
+        ("quantile(W(X=1), 0.5) / quantile(W(X=0), 0.5)", 1),
+        ("E[Y(X := Z)] / E[Y]", 1),
+    ],
+)
+def test_the_value_of_no_effect(query, value):
+    problem = read(spec(query))
+    (asked,) = problem.queries
+    assert asked.transformed(no_effect(asked.quantity, problem)) == value
+
+
 def test_a_distribution_is_asked_cell_by_cell():
     queries = read({**SPEC, "query": "P(Y | do(X), Z = 0)"}).queries
     assert [query.name for query in queries] == [f"query[Y={y},X={x}]" for y in "01" for x in "01"]
@@ -116,10 +186,10 @@ def test_statements_and_assumptions_are_told_apart():
 
 
 def test_variables_may_be_named_as_functions(refusal):
-    spec = {"graph": "E -> PS -> P", "query": "E[PS(E=1)] + P(P(PS=1) = 1)"}
-    problem = read({**spec, "assume": ["PS(E=1) >= PS(E=0)", "P(E=1) >= 0.5 * P(E=0)"]})
+    keys = {"graph": "E -> PS -> P", "query": "E[PS(E=1)] + P(P(PS=1) = 1)"}
+    problem = read({**keys, "assume": ["PS(E=1) >= PS(E=0)", "P(E=1) >= 0.5 * P(E=0)"]})
     assert (len(problem.assumptions), len(problem.statements)) == (1, 1)
-    assert "Rename" in refusal({**spec, "assume": "P(PS=1) >= P(PS=0)"})
+    assert "Rename" in refusal({**keys, "assume": "P(PS=1) >= P(PS=0)"})
 
 
 def random_quantity(rng, variables, depth, indices=()):
@@ -153,7 +223,16 @@ def random_quantity(rng, variables, depth, indices=()):
 
 
 def test_printed_expressions_read_back():
-    variables = read({**SPEC, "query": "1"}).variables
+    variables = dict(read({**SPEC, "query": "1"}).variables)
+    for query in (
+        "quantile(W(X=1), 0.25 | W(X=1) > 2.5, A(X=1) > 30)",
+        "P(W(X=1) - W(X=0) <= -2 | A <= 50)",
+        "sum[x in X](E[Y(X=x, Z=0) | M(X=x, Z=0) = 1])",
+    ):
+        expression = quantity(query)
+        assert text(expression, variables) == query
+        assert quantity(text(expression, variables, do=True)) == expression
+    del variables["W"]
     for seed in range(150):
         expression = random_quantity(random.Random(seed), variables, 3)
         assert quantity(text(expression, variables)) == expression
@@ -185,6 +264,24 @@ def test_long_chains_keep_their_value_and_stay_shallow(signs):
         ("P(Y = 2)", "levels are 0, 1"),
         ("P(Y = p)", "parameter 'p' cannot stand for a level"),
         ("P(A > 40)", "bins"),
+        ("P(A > 1)", "number of one of its bins"),
+        ("P(A >= 30)", "Use > or <="),
+        ("P(A(X=1) - A(X=0) > 1)", "Remove its 'cut'"),
+        ("E[Y(W=1)]", "cut"),
+        ("NDE(X, W, Y)", "cut"),
+        ("P(W)", "numeric"),
+        ("OR(X, W)", "numeric"),
+        ("quantile(W, 50)", "between 0 and 1"),
+        ("ATC(X, Y)", "The names are"),
+        ("2 * log(RR(X, Y))", "whole query"),
+        ("MTR(X, Y)", "under 'assume'"),
+        ("E[Y(X := M)]", "come before X"),
+        ("E[Y(X := D)]", "same levels"),
+        ("E[Y(X = 1, X := Z)]", "set twice"),
+        ("E[Y(M(X := Z))]", "outermost term"),
+        ("E[Y | do(X := Z)]", "outermost term"),
+        ("d for d in D if d > 10", "no levels meet"),
+        ("d for d in D if X = 1", "indices of 'for'"),
         ("E[A]", "'values:'"),
         ("P(G = D)", "cannot be compared"),
         ("P(A > D)", "cannot be compared"),
@@ -209,7 +306,7 @@ def test_long_chains_keep_their_value_and_stay_shallow(signs):
     ids=lambda value: value[:30],
 )
 def test_bad_queries(refusal, query, words):
-    assert words in refusal({**SPEC, "query": query})
+    assert words in refusal(spec(query))
 
 
 @pytest.mark.parametrize(
@@ -217,6 +314,14 @@ def test_bad_queries(refusal, query, words):
     [
         ({"assume": "P(Y = 1) < 0.5"}, "=, <= or >="),
         ({"information": ["Y(X=1) >= Y(X=0)"]}, "under 'assume'"),
+        ({"assume": "quantile(Y, 0.5) >= 1"}, "only a query"),
+        ({"assume": "MTX(X, Y)"}, "The names are MTR"),
+        ({"assume": "MSM(X, Y)"}, "MSM(X, Y, Gamma)"),
+        ({"assume": "MSM(X, Y, p)"}, "at least 1"),
+        ({"assume": "MTS(X, Y | Z = 1)"}, "no condition"),
+        ({"assume": "EVALUE(X, D, 2)"}, "no negative values"),
+        ({"assume": "MIV(D, X, Y)", "covariates": ["D"]}, "out of 'covariates'"),
+        ({"information": ["P(Y(X := Z))"]}, "outermost term"),
         ({"information": ["P(Y = 1)"]}, "A statement ends"),
         ({"covariates": ["G", "D"], "query": "E[Y(D=0)]"}, "some covariates but not G"),
         ({"covariates": ["G", "D"], "information": ["P(Y | do(G))"]}, "but not D"),
@@ -247,9 +352,9 @@ def test_mangled_expressions_never_crash():
     rng = random.Random(0)
     source = (
         "sum[z in Z](P(Y(X=z, M(X=0)) >= 1 or not G = low | do(X=1)) * E[D - p | Z = z])"
-        " / -ATE(X, Y, 1, 0 | A = a) for a in A"
+        " / -ATE(X, Y, 1, 0 | A = a) + E[W(X := (Z = 1))] for a in A if a != 1"
     )
-    words = re.findall(r"\w+|>=|\S", source)
+    words = re.findall(r"\w+|[>:!]=|\S", source)
     answered = 0
     for _ in range(1000):
         mangled = words.copy()

@@ -32,9 +32,9 @@ def _condition(indices: Sequence[Index], scope: Scope) -> Event:
     if (node := scope.sentence.only) is None:
         return SURE
     scales = {index.name: scope.scales[index.variable] for index in indices}
-    labels = {label for scale in scales.values() for label in scale.variable.labels}
     for part in descendants(node):
-        if part.kind == "call" or part.word in scope.scales.keys() - scales.keys() - labels:
+        is_level = any(scale.find(part.word) is not None for scale in scales.values())
+        if part.kind == "call" or (part.kind == "name" and not (is_level or part.word in scales)):
             message = "'if' compares the indices of 'for' with each other and with levels."
             raise scope.error(part, message)
     # Like a covariate, an index takes only the levels that are known.

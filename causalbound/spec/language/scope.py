@@ -23,7 +23,7 @@ class Names:
     def not_a_variable(self, name: str) -> str:
         if name in self.latents:
             return f"{shown(name)} is latent, so it has no levels to name. Take it out of 'latent'."
-        mend = suggestion(name, self.variables, "variables")
+        mend = suggestion(name, [*self.variables, *self.latents], "variables")
         return f"{shown(name)} is not a variable of the graph. {mend}"
 
     def variable(self, node: Node, sentence: Sentence) -> str:
