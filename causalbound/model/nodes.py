@@ -28,7 +28,8 @@ class Node:
 # A level, or the node that supplies one.
 Source: TypeAlias = int | Node
 # The level that each index of the enclosing sums is at.
-Scope: TypeAlias = Mapping[str, int]
+IndexLevels: TypeAlias = Mapping[str, int]
+Scope = IndexLevels
 
 
 class Nodes:
@@ -48,7 +49,9 @@ class Nodes:
         """A stand-in for the level that a trial assigns. It has no mechanism and is never read."""
         return Node(variable, (), (self._position[variable], -1))
 
-    def source(self, value: Value, scope: Scope, arms: Mapping[str, Node] | None = None) -> Source:
+    def source(
+        self, value: Value, scope: IndexLevels, arms: Mapping[str, Node] | None = None
+    ) -> Source:
         """A term in the world that its settings make, within a trial with these arms."""
         if isinstance(value, int):
             return value
@@ -56,7 +59,7 @@ class Nodes:
             return scope[value.name]
         return self._term(value, scope, arms or {})
 
-    def _term(self, term: Term, scope: Scope, arms: Mapping[str, Node]) -> Source:
+    def _term(self, term: Term, scope: IndexLevels, arms: Mapping[str, Node]) -> Source:
         world: dict[str, Source] = dict(arms)
         world |= {name: self.source(value, scope, arms) for name, value in term.settings}
         needed = self.graph.ancestors([term.variable], world) - world.keys()

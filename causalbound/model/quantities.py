@@ -19,7 +19,7 @@ from causalbound.model.conditions import (
 )
 from causalbound.model.entries import Atom, Entries
 from causalbound.model.expansion import Expansion
-from causalbound.model.nodes import Node, Nodes, Scope, Source, ancestry
+from causalbound.model.nodes import IndexLevels, Node, Nodes, Source, ancestry
 from causalbound.model.polynomial import ONE, ZERO, Polynomial, Ratio
 from causalbound.model.scalars import Number as Coefficient
 from causalbound.model.scalars import parameter
@@ -80,7 +80,7 @@ class Translator:
         self._parameters = {name: parameter(name, value) for name, value in values.items()}
         self._summands_left = MAX_SUMMANDS
 
-    def quantity(self, item: Quantity, scope: Scope, within: Condition = True) -> Polynomial:
+    def quantity(self, item: Quantity, scope: IndexLevels, within: Condition = True) -> Polynomial:
         """The polynomial of a quantity, with `within` added to the condition of each part."""
 
         def condition(given: Event) -> Condition:
@@ -145,7 +145,9 @@ class Translator:
         joint, below, cancelled = self.conditional(event, given)
         return joint.over(below, is_probability=True, guards=cancelled)
 
-    def _mean(self, body: Quantity, part: Condition, given: Condition, scope: Scope) -> Polynomial:
+    def _mean(
+        self, body: Quantity, part: Condition, given: Condition, scope: IndexLevels
+    ) -> Polynomial:
         """The conditional mean of what is `body` in the event `part`, and zero outside it.
 
         Linear parts are averaged apart, so that a difference never reads two worlds jointly.
@@ -177,7 +179,7 @@ class Translator:
         # The first part is zero; it is there to keep a mean of nothing but zeros conditional.
         return _total(parts[1:] or parts)
 
-    def _score(self, item: Quantity, scope: Scope, levels: Mapping[Term, int]) -> Coefficient:
+    def _score(self, item: Quantity, scope: IndexLevels, levels: Mapping[Term, int]) -> Coefficient:
         match item:
             case Number(value):
                 return value

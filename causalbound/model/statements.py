@@ -9,7 +9,7 @@ import numpy as np
 from causalbound import deadline
 from causalbound.errors import TooLargeError
 from causalbound.model.conditions import all_of, equals
-from causalbound.model.nodes import Scope
+from causalbound.model.nodes import IndexLevels
 from causalbound.model.polynomial import Polynomial
 from causalbound.model.quantities import Translator
 from causalbound.problem.events import ranked
@@ -34,7 +34,7 @@ def excesses(said: Statement, translator: Translator) -> Iterator[Polynomial]:
 
 def _copies(
     said: Statement, covariates: Sequence[str], problem: Problem
-) -> Iterator[tuple[tuple[int, ...], Scope]]:
+) -> Iterator[tuple[tuple[int, ...], IndexLevels]]:
     """The levels of the covariates, and those of the indices, in each copy."""
     strata = _support(covariates, problem)
     ranges = [range(problem.variables[name].size) for name in covariates]

@@ -20,7 +20,7 @@ from causalbound.problem.expression import (
 from causalbound.problem.problem import Assumption, Statement
 from causalbound.spec.language.comparisons import between
 from causalbound.spec.language.scope import Scope
-from causalbound.spec.language.syntax import Node
+from causalbound.spec.language.syntax import Phrase
 from causalbound.spec.words import number
 
 # The variables of each, and what follows them.
@@ -33,7 +33,7 @@ ASSUMPTIONS = {
 }
 
 
-def assumption(node: Node, scope: Scope) -> list[Assumption] | list[Statement]:
+def assumption(node: Phrase, scope: Scope) -> list[Assumption] | list[Statement]:
     """What a named assumption stands for. All the parts have its text, and so show as one line."""
     names, last = _arguments(node, scope)
     *_, x, y = names
@@ -55,7 +55,7 @@ def assumption(node: Node, scope: Scope) -> list[Assumption] | list[Statement]:
     return [replace(said, per_stratum=per_stratum, may_be_vacuous=True) for said in found]
 
 
-def _arguments(node: Node, scope: Scope) -> tuple[list[str], Node | None]:
+def _arguments(node: Phrase, scope: Scope) -> tuple[list[str], Phrase | None]:
     """The variables, and the strength or the word `decreasing`."""
     wanted, last = ASSUMPTIONS[node.word]
     names = [scope.variable(part) for part in node.parts[: len(wanted)] if part.kind == "name"]
@@ -70,7 +70,7 @@ def _arguments(node: Node, scope: Scope) -> tuple[list[str], Node | None]:
     return names, next(iter(rest), None)
 
 
-def _strength(node: Node, scope: Scope) -> Number | Parameter:
+def _strength(node: Phrase, scope: Scope) -> Number | Parameter:
     is_parameter = node.kind == "name" and node.word in scope.names.parameters
     value = scope.names.parameters[node.word] if is_parameter else number(node.word)
     if value is None:
@@ -88,7 +88,7 @@ def _at_most(
     return Statement(scope.sentence.text, scope.sentence.where, left, "<=", right, indices=indices)
 
 
-def _monotone_response(x: str, y: str, falls: bool, node: Node, scope: Scope) -> list[Assumption]:
+def _monotone_response(x: str, y: str, falls: bool, node: Phrase, scope: Scope) -> list[Assumption]:
     """Manski (1997): no unit's outcome falls from one level of the treatment to the next."""
     scope.need_order(x, node)
     scope.need_all_levels(y, node)
@@ -99,7 +99,7 @@ def _monotone_response(x: str, y: str, falls: bool, node: Node, scope: Scope) ->
 
 
 def _monotone_means(
-    z: str, x: str, y: str, falls: bool, node: Node, scope: Scope
+    z: str, x: str, y: str, falls: bool, node: Phrase, scope: Scope
 ) -> list[Statement]:
     """Manski and Pepper (2000): the mean of each potential outcome does not fall with `z`."""
     scope.need_levels(z, node, f"use it in {node.word}")
@@ -113,7 +113,7 @@ def _monotone_means(
 
 
 def _marginal_sensitivity(
-    x: str, y: str, gamma: Quantity, node: Node, scope: Scope
+    x: str, y: str, gamma: Quantity, node: Phrase, scope: Scope
 ) -> list[Statement]:
     """Tan (2006). By Bayes' rule, Gamma bounds P(Y(x) = y | X != x) / P(Y = y | X = x)."""
     level, value = Index("x", x), Index("y", y)
@@ -124,7 +124,7 @@ def _marginal_sensitivity(
 
 
 def _bounding_factor(
-    x: str, y: str, strength: Quantity, node: Node, scope: Scope
+    x: str, y: str, strength: Quantity, node: Phrase, scope: Scope
 ) -> list[Statement]:
     """Ding and VanderWeele (2016): s^2 / (2s - 1) bounds E[Y(x) | X != x] / E[Y | X = x]."""
     scope.need_mean(y, node)

@@ -6,13 +6,13 @@ from causalbound.problem.events import on_levels
 from causalbound.problem.expression import And, Compare, Event, Or, Relation, Term, Threshold
 from causalbound.problem.text import number_text, quoted
 from causalbound.spec.language.scope import Scope, label_of
-from causalbound.spec.language.syntax import Node
+from causalbound.spec.language.syntax import Phrase
 from causalbound.spec.words import listed, number
 
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
-def comparison(left: Node, sign: str, right: Node, scope: Scope) -> Event:
+def comparison(left: Phrase, sign: str, right: Phrase, scope: Scope) -> Event:
     is_level = left.kind in ("number", "minus") or left.word in scope.bound
     if is_level and left.word not in scope.scales:
         left, sign, right = right, MIRRORED.get(sign, sign), left
@@ -36,7 +36,7 @@ def comparison(left: Node, sign: str, right: Node, scope: Scope) -> Event:
     return Compare(term, relation, value)
 
 
-def between(left: Term, relation: Relation, right: Term, node: Node, scope: Scope) -> Event:
+def between(left: Term, relation: Relation, right: Term, node: Phrase, scope: Scope) -> Event:
     """The event that two terms stand in the relation."""
     first, second = scope.scales[left.variable], scope.scales[right.variable]
     alike = (first.is_numeric and second.is_numeric) or (
@@ -69,7 +69,7 @@ def threshold(
     return on_levels(event, variables) if has_levels else event
 
 
-def _number(node: Node, scope: Scope) -> float | None:
+def _number(node: Phrase, scope: Scope) -> float | None:
     """The number that a node spells, or that an index of `for` is at."""
     bound = scope.bound.get(node.word) if node.kind == "name" else None
     if isinstance(bound, tuple):
@@ -78,7 +78,7 @@ def _number(node: Node, scope: Scope) -> float | None:
     return number(label_of(node) or "")
 
 
-def _difference(node: Node, relation: Relation, amount: float | None, scope: Scope) -> Event:
+def _difference(node: Phrase, relation: Relation, amount: float | None, scope: Scope) -> Event:
     if node.signs != ("-",) or amount is None or any(p.kind == "number" for p in node.parts):
         message = (
             "the only arithmetic in an event is a difference of two terms, which is compared "
@@ -94,7 +94,7 @@ def _difference(node: Node, relation: Relation, amount: float | None, scope: Sco
     return threshold(term, relation, amount, minus, scope)
 
 
-def _at_cut(term: Term, relation: Relation, amount: float, node: Node, scope: Scope) -> Event:
+def _at_cut(term: Term, relation: Relation, amount: float, node: Phrase, scope: Scope) -> Event:
     """An order comparison of a cut variable with a number, which is in the column's units."""
     variable = scope.scales[term.variable].variable
     name, said, cuts = quoted(variable.name), number_text(amount), variable.cuts

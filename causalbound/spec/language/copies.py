@@ -8,8 +8,8 @@ from causalbound.problem.events import holds
 from causalbound.problem.expression import SURE, Event, Index
 from causalbound.spec.language.events import event
 from causalbound.spec.language.quantities import FUNCTIONS
-from causalbound.spec.language.scope import Names, Scope
-from causalbound.spec.language.syntax import Node, Sentence, descendants, is_probability
+from causalbound.spec.language.scope import Scope, SpecNames
+from causalbound.spec.language.syntax import Phrase, Sentence, descendants, is_probability
 
 
 def copies(indices: Sequence[Index], scope: Scope) -> Iterator[tuple[str, Scope]]:
@@ -38,7 +38,7 @@ def _condition(indices: Sequence[Index], scope: Scope) -> Event:
             message = "'if' compares the indices of 'for' with each other and with levels."
             raise scope.error(part, message)
     # Like a covariate, an index takes only the levels that are known.
-    names = Names(dict.fromkeys(scales, ()), latents=(), covariates=[*scales], parameters={})
+    names = SpecNames(dict.fromkeys(scales, ()), latents=(), covariates=[*scales], parameters={})
     return event(node, Scope(scope.sentence, names, scales))
 
 
@@ -48,10 +48,10 @@ def within_strata(sentence: Sentence, covariates: Sequence[str]) -> Sentence | N
     pins = {*index_of.items()}
     is_pinned: list[bool] = []
 
-    def pair(node: Node) -> tuple[str, ...]:
+    def pair(node: Phrase) -> tuple[str, ...]:
         return tuple(p.word for p in node.parts if p.kind == "name" and node.signs == ("=",))
 
-    def unpinned(node: Node) -> Node:
+    def unpinned(node: Phrase) -> Phrase:
         if node.kind != "mean" and not (node.kind == "call" and node.word in FUNCTIONS):
             return replace(node, parts=tuple(map(unpinned, node.parts)))
         is_pinned.append(pins <= {*map(pair, node.given)})
@@ -71,16 +71,16 @@ def cell_by_cell(sentence: Sentence) -> Sentence | None:
     """`P(Y | do(X))` as `P(Y = y | do(X = x)) for y in Y, x in X`, if it has such bare terms."""
     ranges = list(sentence.ranges)
 
-    def with_level(node: Node) -> Node:
+    def with_level(node: Phrase) -> Phrase:
         if node.kind == "do":
             settings = (with_level(part) if part.kind == "name" else part for part in node.parts)
             return replace(node, parts=tuple(settings))
         if node.kind not in ("name", "call"):
             return node
         # No typed name ends in a space, so this index hides none.
-        index = Node("name", node.start, node.end, sentence.source(node) + " ")
+        index = Phrase("name", node.start, node.end, sentence.source(node) + " ")
         ranges.append((index.word, node))
-        return Node("compare", node.start, node.end, parts=(node, index), signs=("=",))
+        return Phrase("compare", node.start, node.end, parts=(node, index), signs=("=",))
 
     if not is_probability(root := sentence.root):
         return None

@@ -8,10 +8,10 @@ from causalbound.problem.expression import And, Event, Not, Or
 from causalbound.spec.language.comparisons import comparison
 from causalbound.spec.language.regimes import branches
 from causalbound.spec.language.scope import Scope
-from causalbound.spec.language.syntax import Node
+from causalbound.spec.language.syntax import Phrase
 
 
-def event(node: Node, scope: Scope) -> Event:
+def event(node: Phrase, scope: Scope) -> Event:
     match node.kind:
         case "not":
             return Not(event(node.parts[0], scope))
@@ -33,17 +33,17 @@ def event(node: Node, scope: Scope) -> Event:
     raise scope.error(node, f"{scope.quote(node)} is not an event. {mend}")
 
 
-def conditions(nodes: Sequence[Node], scope: Scope) -> tuple[list[Event], Scope]:
+def conditions(nodes: Sequence[Phrase], scope: Scope) -> tuple[list[Event], Scope]:
     """The events after a bar, and the scope in which its `do` applies to every term."""
     flat = [part for node in nodes for part in (node.parts if _joins_do(node) else (node,))]
     inner = scope.under([part for node in flat if node.kind == "do" for part in node.parts])
     return [event(node, inner) for node in flat if node.kind != "do"], inner
 
 
-def _link(left: Node, sign: str, right: Node, scope: Scope) -> Event:
+def _link(left: Phrase, sign: str, right: Phrase, scope: Scope) -> Event:
     cases = branches((left, right), scope, event)
     return any_of([all_of([*when, comparison(left, sign, right, inner)]) for when, inner in cases])
 
 
-def _joins_do(node: Node) -> bool:
+def _joins_do(node: Phrase) -> bool:
     return node.kind == "and" and any(part.kind == "do" for part in node.parts)

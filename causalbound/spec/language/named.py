@@ -17,7 +17,7 @@ from causalbound.problem.expression import (
 )
 from causalbound.spec.language.events import conditions
 from causalbound.spec.language.scope import Scope
-from causalbound.spec.language.syntax import Node
+from causalbound.spec.language.syntax import Phrase
 from causalbound.spec.words import listed, number
 
 # The arguments of each. Those in capitals are variables.
@@ -32,7 +32,7 @@ ARGUMENTS = {
 CONTRASTS = ARGUMENTS.keys() - {"PAF", "PNS", "PN", "PS", "LATE"}
 
 
-def named(node: Node, scope: Scope) -> Quantity:
+def named(node: Phrase, scope: Scope) -> Quantity:
     """The quantity that a name stands for."""
     given, scope = conditions(node.given, scope)
     names, levels = _arguments(node, scope)
@@ -102,7 +102,7 @@ def _less(left: Quantity, right: Quantity) -> Quantity:
     return Arithmetic("-", left, right)
 
 
-def quantile(term: Term, share: Node, given: Sequence[Event], scope: Scope) -> Quantile:
+def quantile(term: Term, share: Phrase, given: Sequence[Event], scope: Scope) -> Quantile:
     scope.need_mean(term.variable, share)
     value = number(share.word) if share.kind == "number" else None
     if value is None or not 0 < value < 1:
@@ -111,7 +111,7 @@ def quantile(term: Term, share: Node, given: Sequence[Event], scope: Scope) -> Q
     return Quantile(term, value, all_of(given))
 
 
-def _arguments(node: Node, scope: Scope) -> tuple[list[str], Sequence[Node]]:
+def _arguments(node: Phrase, scope: Scope) -> tuple[list[str], Sequence[Phrase]]:
     wanted = ARGUMENTS[node.word]
     count = sum(map(str.isupper, wanted))
     variables, levels = node.parts[:count], node.parts[len(wanted) :]
@@ -123,7 +123,7 @@ def _arguments(node: Node, scope: Scope) -> tuple[list[str], Sequence[Node]]:
     return names, levels
 
 
-def _two_levels(name: str, node: Node, scope: Scope) -> list[Value]:
+def _two_levels(name: str, node: Phrase, scope: Scope) -> list[Value]:
     """The higher level and the lower."""
     variable = scope.scales[name].variable
     if variable.size != 2:

@@ -25,7 +25,7 @@ from causalbound.spec.language.events import conditions, event
 from causalbound.spec.language.named import ARGUMENTS, named, quantile
 from causalbound.spec.language.regimes import branches, regime_terms
 from causalbound.spec.language.scope import Scope
-from causalbound.spec.language.syntax import Node
+from causalbound.spec.language.syntax import Phrase
 from causalbound.spec.words import listed, number, shown, suggestion
 
 # Later stages recurse over expressions, so longer chains are balanced and depth is limited.
@@ -35,7 +35,7 @@ TRANSFORMS = ("log", "exp")
 FUNCTIONS = ("P", "E", "quantile", *TRANSFORMS, *ARGUMENTS)
 
 
-def quantity(node: Node, scope: Scope) -> Quantity:
+def quantity(node: Phrase, scope: Scope) -> Quantity:
     found = _quantity(node, scope, in_mean=False)
     layer: list[Expression] = [found]
     for _ in range(MAX_DEPTH):
@@ -44,7 +44,7 @@ def quantity(node: Node, scope: Scope) -> Quantity:
     raise scope.error(node, f"operations are nested more than {MAX_DEPTH} deep. Simplify it.")
 
 
-def _quantity(node: Node, scope: Scope, in_mean: bool) -> Quantity:
+def _quantity(node: Phrase, scope: Scope, in_mean: bool) -> Quantity:
     match node.kind:
         case "number":
             if (value := number(node.word)) is None:
@@ -71,7 +71,7 @@ def _quantity(node: Node, scope: Scope, in_mean: bool) -> Quantity:
     raise scope.error(node, message)
 
 
-def _name(node: Node, scope: Scope, in_mean: bool) -> Quantity:
+def _name(node: Phrase, scope: Scope, in_mean: bool) -> Quantity:
     name = node.word
     if name in scope.bound:
         if in_mean and name in scope.scales:
@@ -93,12 +93,12 @@ def _name(node: Node, scope: Scope, in_mean: bool) -> Quantity:
     raise scope.error(node, f"{shown(name)} is not under 'parameters'. {mend}")
 
 
-def _outside_mean(node: Node, scope: Scope) -> Exception:
+def _outside_mean(node: Phrase, scope: Scope) -> Exception:
     term = scope.sentence.source(node)
     return scope.error(node, f"{term} differs between units. Write E[{term}] or P({term} = 1).")
 
 
-def _call(node: Node, scope: Scope) -> Quantity:
+def _call(node: Phrase, scope: Scope) -> Quantity:
     if node.word in ARGUMENTS:
         return named(node, scope)
     if node.word not in FUNCTIONS or node.word in TRANSFORMS:
@@ -115,7 +115,7 @@ def _call(node: Node, scope: Scope) -> Quantity:
     return _mean(node.parts[0], all_of(given), scope)
 
 
-def _not_a_function(node: Node, scope: Scope) -> Exception:
+def _not_a_function(node: Phrase, scope: Scope) -> Exception:
     word = node.word
     if word in scope.scales:
         return _outside_mean(node, scope)
@@ -133,7 +133,7 @@ def spelling(word: str, known: Sequence[str]) -> str:
     return f"The names are {listed(known, len(known))}."
 
 
-def _mean(body: Node, given: Event, scope: Scope) -> Quantity:
+def _mean(body: Phrase, given: Event, scope: Scope) -> Quantity:
     if not regime_terms([body]):
         return Mean(_quantity(body, scope, in_mean=True), given)
     if body.kind == "add":
@@ -146,7 +146,7 @@ def _mean(body: Node, given: Event, scope: Scope) -> Quantity:
     return _balanced("+", means)
 
 
-def _chain(operands: Sequence[Quantity], node: Node) -> Quantity:
+def _chain(operands: Sequence[Quantity], node: Phrase) -> Quantity:
     found, rest = operands[0], list(zip(node.signs, operands[1:], strict=True))
     if len(operands) <= LONGEST_PLAIN_CHAIN:
         for sign, operand in rest:

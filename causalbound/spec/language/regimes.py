@@ -14,13 +14,13 @@ from causalbound.problem.events import all_of, ranked
 from causalbound.problem.expression import Compare, Event, Not, Term, Value
 from causalbound.problem.graph import Graph
 from causalbound.spec.language.scope import Scope
-from causalbound.spec.language.syntax import Node, descendants
+from causalbound.spec.language.syntax import Phrase, descendants
 
 MAX_BRANCHES = 256
-ReadEvent = Callable[[Node, Scope], Event]
+ReadEvent = Callable[[Phrase, Scope], Event]
 
 
-def regime_terms(nodes: Sequence[Node]) -> list[Node]:
+def regime_terms(nodes: Sequence[Phrase]) -> list[Phrase]:
     """The terms with rules among some operands and their arithmetic."""
     found = []
     for node in nodes:
@@ -32,7 +32,7 @@ def regime_terms(nodes: Sequence[Node]) -> list[Node]:
 
 
 def branches(
-    operands: Sequence[Node], scope: Scope, event: ReadEvent
+    operands: Sequence[Phrase], scope: Scope, event: ReadEvent
 ) -> Iterator[tuple[list[Event], Scope]]:
     """The events that make each branch, and the scope in which the operands are read there.
 
@@ -50,17 +50,17 @@ def branches(
         yield [when for when, _ in chosen], replace(scope, regimes=regimes)
 
 
-def _target(rule: Node, scope: Scope) -> str:
+def _target(rule: Phrase, scope: Scope) -> str:
     if rule.parts[0].kind != "name":
         raise scope.error(rule, "a rule starts with the variable that it sets, as in A := L.")
     scope.need_levels(name := scope.variable(rule.parts[0]), rule, "set it")
     return name
 
 
-def _term_branches(node: Node, scope: Scope, event: ReadEvent) -> list[tuple[Event, Term]]:
+def _term_branches(node: Phrase, scope: Scope, event: ReadEvent) -> list[tuple[Event, Term]]:
     plain = replace(node, parts=tuple(part for part in node.parts if part.kind != "rule"))
     fixed = scope.settings(plain.parts)
-    rules: dict[str, Node] = {}
+    rules: dict[str, Phrase] = {}
     for part in node.parts:
         if part.kind == "rule":
             if (name := _target(part, scope)) in {*rules, *fixed}:
@@ -77,11 +77,13 @@ def _term_branches(node: Node, scope: Scope, event: ReadEvent) -> list[tuple[Eve
     return [(all_of(events), scope.potential(node.word, last, node)) for events, last in found]
 
 
-def _in_time(rules: Mapping[str, Node], fixed: Mapping[str, Value], scope: Scope) -> Iterator[str]:
+def _in_time(
+    rules: Mapping[str, Phrase], fixed: Mapping[str, Value], scope: Scope
+) -> Iterator[str]:
     """The treatments, each after those that affect what its rule reads."""
     graph, waiting = Graph(scope.names.variables), dict(rules)
 
-    def is_ready(rule: Node) -> bool:
+    def is_ready(rule: Phrase) -> bool:
         read = {node.word for node in descendants(rule)} & scope.scales.keys()
         return not graph.ancestors(read, {*fixed, *rules}) & waiting.keys()
 
@@ -96,7 +98,7 @@ def _in_time(rules: Mapping[str, Node], fixed: Mapping[str, Value], scope: Scope
 
 
 def _choices(
-    name: str, rule: Node, scope: Scope, world: Mapping[str, Value], event: ReadEvent
+    name: str, rule: Phrase, scope: Scope, world: Mapping[str, Value], event: ReadEvent
 ) -> dict[int, Event]:
     """For each level of a treatment, the event that its rule assigns it in this world."""
     scope, treatment = replace(scope, intervention=world), scope.scales[name]

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from causalbound.errors import InvalidError
 from causalbound.problem.expression import Index, Term, Value
-from causalbound.spec.language.syntax import Node, Sentence
+from causalbound.spec.language.syntax import Phrase, Sentence
 from causalbound.spec.levels import Scale, declaration
 from causalbound.spec.words import listed, shown, suggestion
 
 
 @dataclass(frozen=True)
-class Names:
+class SpecNames:
     """The names that a spec has before its data are read."""
 
     # Each variable with its parents, in topological order.
@@ -26,7 +26,7 @@ class Names:
         mend = suggestion(name, [*self.variables, *self.latents], "variables")
         return f"{shown(name)} is not a variable of the graph. {mend}"
 
-    def variable(self, node: Node, sentence: Sentence) -> str:
+    def variable(self, node: Phrase, sentence: Sentence) -> str:
         """The variable of a name or a term."""
         if node.kind not in ("name", "call"):
             raise sentence.error(node, f"{shown(sentence.source(node))} should be a variable.")
@@ -34,7 +34,9 @@ class Names:
             raise sentence.error(node, self.not_a_variable(node.word))
         return node.word
 
-    def check_intervention(self, targets: Collection[str], node: Node, sentence: Sentence) -> None:
+    def check_intervention(
+        self, targets: Collection[str], node: Phrase, sentence: Sentence
+    ) -> None:
         left = [name for name in self.covariates if name not in targets]
         if 0 < len(left) < len(self.covariates):
             message = (
@@ -45,7 +47,10 @@ class Names:
             raise sentence.error(node, message)
 
 
-def label_of(node: Node) -> str | None:
+Names = SpecNames
+
+
+def label_of(node: Phrase) -> str | None:
     """The text of a node that could be a level."""
     if node.kind == "minus" and node.parts[0].kind == "number":
         return "-" + node.parts[0].word
@@ -54,26 +59,28 @@ def label_of(node: Node) -> str | None:
 
 @dataclass(frozen=True)
 class Scope:
+    """What the names mean at one place in a sentence."""
+
     sentence: Sentence
-    names: Names
+    names: SpecNames
     scales: Mapping[str, Scale]
     # The indices of enclosing sums, and the variable and level of each `for`.
     bound: Mapping[str, Index | tuple[str, int]] = field(default_factory=dict)
     # The enclosing `do`.
     intervention: Mapping[str, Value] = field(default_factory=dict)
     # What each term with rules is, in the enclosing branch of its regime.
-    regimes: Mapping[Node, Term] = field(default_factory=dict)
+    regimes: Mapping[Phrase, Term] = field(default_factory=dict)
 
-    def error(self, node: Node, message: str) -> InvalidError:
+    def error(self, node: Phrase, message: str) -> InvalidError:
         return self.sentence.error(node, message)
 
-    def quote(self, node: Node) -> str:
+    def quote(self, node: Phrase) -> str:
         return shown(self.sentence.source(node))
 
-    def variable(self, node: Node) -> str:
+    def variable(self, node: Phrase) -> str:
         return self.names.variable(node, self.sentence)
 
-    def ranges(self, ranges: Sequence[tuple[str, Node]]) -> tuple[Index, ...]:
+    def ranges(self, ranges: Sequence[tuple[str, Phrase]]) -> tuple[Index, ...]:
         found: dict[str, Index] = {}
         for name, over in ranges:
             if name in found:
@@ -82,10 +89,10 @@ class Scope:
             self.need_levels(over.word, over, "run over its levels")
         return tuple(found.values())
 
-    def under(self, settings: Sequence[Node]) -> "Scope":
+    def under(self, settings: Sequence[Phrase]) -> "Scope":
         return replace(self, intervention=self.settings(settings)) if settings else self
 
-    def term(self, node: Node) -> Term:
+    def term(self, node: Phrase) -> Term:
         if self.regimes and node in self.regimes:
             return self.regimes[node]
         variable = self.variable(node)
@@ -93,14 +100,14 @@ class Scope:
             raise self.error(node, f"{self.quote(node)} is a term, which takes no '|'.")
         return self.potential(variable, self.settings(node.parts), node)
 
-    def potential(self, variable: str, own: Mapping[str, Value], node: Node) -> Term:
+    def potential(self, variable: str, own: Mapping[str, Value], node: Phrase) -> Term:
         settings = {**self.intervention, **own}
         self.names.check_intervention(settings, node, self.sentence)
         for name in settings:
             self.need_levels(name, node, "set it, or to use it as a mediator")
         return Term(variable, tuple(sorted(settings.items())))
 
-    def settings(self, nodes: Sequence[Node]) -> dict[str, Value]:
+    def settings(self, nodes: Sequence[Phrase]) -> dict[str, Value]:
         found: dict[str, Value] = {}
         for node in nodes:
             value: Value
@@ -126,7 +133,7 @@ class Scope:
                 raise self.error(node, f"{name} is set to two values. Keep one.")
         return found
 
-    def value(self, variable: str, node: Node) -> Value:
+    def value(self, variable: str, node: Phrase) -> Value:
         """What a variable is set to or compared with: an index, else a label, else a term."""
         scale, label = self.scales[variable], label_of(node)
         if node.kind == "name" and node.word in self.bound:
@@ -151,7 +158,7 @@ class Scope:
             raise self.error(node, message)
         raise self.error(node, scale.no_such_level(label))
 
-    def _bound_level(self, scale: Scale, node: Node) -> int | Index:
+    def _bound_level(self, scale: Scale, node: Phrase) -> int | Index:
         index = self.bound[node.word]
         if isinstance(index, Index):
             if self.scales[index.variable].variable.labels == scale.variable.labels:
@@ -166,13 +173,13 @@ class Scope:
             raise self.error(node, scale.no_such_level(label))
         return level
 
-    def need_levels(self, name: str, node: Node, purpose: str) -> None:
+    def need_levels(self, name: str, node: Phrase, purpose: str) -> None:
         if self.scales[name].variable.numeric:
             mend = declaration(name, "{cut: [30, 50]}")
             message = f"{name} is numeric. To {purpose}, declare its levels or cut it: {mend}."
             raise self.error(node, message)
 
-    def need_order(self, name: str, node: Node) -> None:
+    def need_order(self, name: str, node: Phrase) -> None:
         """The data alone do not say how words are ordered."""
         scale = self.scales[name]
         if not scale.has_order:
@@ -183,7 +190,7 @@ class Scope:
             message = f"{name} has words for levels, and their order matters here."
             raise self.error(node, f"{message} Declare them, lowest first: {mend}.")
 
-    def need_all_levels(self, name: str, node: Node) -> None:
+    def need_all_levels(self, name: str, node: Phrase) -> None:
         """Nor do the data say which levels went unseen, and an outcome might take those."""
         self.need_order(name, node)
         variable = self.scales[name].variable
@@ -196,7 +203,7 @@ class Scope:
             )
             raise self.error(node, message)
 
-    def need_mean(self, name: str, node: Node) -> None:
+    def need_mean(self, name: str, node: Phrase) -> None:
         self.need_all_levels(name, node)
         if not self.scales[name].has_mean:
             message = (

@@ -15,8 +15,8 @@ from causalbound.spec.language.assumptions import ASSUMPTIONS, assumption
 from causalbound.spec.language.copies import cell_by_cell, copies, within_strata
 from causalbound.spec.language.events import event
 from causalbound.spec.language.quantities import FUNCTIONS, TRANSFORMS, quantity, spelling
-from causalbound.spec.language.scope import Names, Scope
-from causalbound.spec.language.syntax import MAX_TOKENS, SYNONYMS, Node, Sentence
+from causalbound.spec.language.scope import Scope, SpecNames
+from causalbound.spec.language.syntax import MAX_TOKENS, SYNONYMS, Phrase, Sentence
 from causalbound.spec.levels import Scale
 from causalbound.spec.words import MINUS, SIGNED_NUMBER, shown, suggestion, tidy
 
@@ -28,7 +28,7 @@ FIELD = re.compile(r"\w+(\.\w+)*")
 class Resolver:
     """Gathers what the lines of a spec say."""
 
-    names: Names
+    names: SpecNames
     scales: Mapping[str, Scale]
     queries: dict[str, Query] = field(default_factory=dict)
     statements: list[Statement] = field(default_factory=list)
@@ -88,7 +88,7 @@ class Resolver:
             self.assumptions += (each for each in found if isinstance(each, Assumption))
 
 
-def _transform(root: Node) -> tuple[Literal["log", "exp"] | None, Node]:
+def _transform(root: Phrase) -> tuple[Literal["log", "exp"] | None, Phrase]:
     """The function that is applied to a whole query, if any, and what it is applied to."""
     is_call = root.kind == "call" and len(root.parts) == 1 and not root.given
     # A setting inside shows that the name is a variable's.
@@ -103,7 +103,7 @@ def _not_an_assumption(word: str) -> str:
     return f"{shown(word)} is not a named assumption. {spelling(word, [*ASSUMPTIONS])}"
 
 
-def _is_event(root: Node, scope: Scope, may_be_event: bool) -> bool:
+def _is_event(root: Phrase, scope: Scope, may_be_event: bool) -> bool:
     """Whether a line is about every unit, and not about probabilities and means."""
     operands, stack = [], [root]
     while stack:
@@ -142,7 +142,7 @@ def _text(sentence: Sentence, suffix: str) -> str:
     return f"{sentence.text[: sentence.text.rindex('for ', sentence.root.end)].strip()} {suffix}"
 
 
-def _statements(node: Node, scope: Scope) -> list[Statement]:
+def _statements(node: Phrase, scope: Scope) -> list[Statement]:
     if node.kind == "and":
         return [found for part in node.parts for found in _statements(part, scope)]
     if node.kind != "compare" or not set(node.signs) <= {"=", "<=", ">="}:

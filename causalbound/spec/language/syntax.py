@@ -43,18 +43,23 @@ class Token(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class Phrase:
+    """A node of the syntax tree, with its place in the text."""
+
     kind: Kind
     start: int
     end: int
     word: str = ""
-    parts: tuple["Node", ...] = ()
+    parts: tuple["Phrase", ...] = ()
     # The operators between the parts of a chain.
     signs: tuple[str, ...] = ()
     # What follows the bar of a call or a mean.
-    given: tuple["Node", ...] = ()
+    given: tuple["Phrase", ...] = ()
     # The `z in Z` of a sum.
-    ranges: tuple[tuple[str, "Node"], ...] = ()
+    ranges: tuple[tuple[str, "Phrase"], ...] = ()
+
+
+Node = Phrase
 
 
 @dataclass(frozen=True)
@@ -63,25 +68,25 @@ class Sentence:
 
     text: str
     where: Location
-    root: Node
+    root: Phrase
     # The `c in C` after `for`.
-    ranges: tuple[tuple[str, Node], ...]
+    ranges: tuple[tuple[str, Phrase], ...]
     size: int
     # What follows `if`: the condition on those indices.
-    only: Node | None = None
+    only: Phrase | None = None
 
-    def source(self, node: Node) -> str:
+    def source(self, node: Phrase) -> str:
         return self.text[node.start : node.end]
 
-    def error(self, node: Node, message: str) -> InvalidError:
+    def error(self, node: Phrase, message: str) -> InvalidError:
         return _error(self.text, node.start, message, self.where)
 
 
-def is_probability(node: Node) -> bool:
+def is_probability(node: Phrase) -> bool:
     return node.kind == "call" and node.word == "P"
 
 
-def descendants(node: Node) -> Iterator[Node]:
+def descendants(node: Phrase) -> Iterator[Phrase]:
     """The node and all the nodes inside it."""
     stack = [node]
     while stack:
@@ -151,30 +156,30 @@ class _Parser:
             raise _error(self.text, token.start, message, self.where)
         return token
 
-    def items(self) -> tuple[Node, ...]:
-        found: list[Node] = []
+    def items(self) -> tuple[Phrase, ...]:
+        found: list[Phrase] = []
         while not found or self.accept(","):
             item = self.expression()
             if self.accept(":="):
                 rule = self.expression()
-                item = Node("rule", item.start, self.end, parts=(item, rule))
+                item = Phrase("rule", item.start, self.end, parts=(item, rule))
             found.append(item)
         return tuple(found)
 
-    def conjunction(self) -> Node:
+    def conjunction(self) -> Phrase:
         parts = self.items()
-        return parts[0] if len(parts) == 1 else Node("and", parts[0].start, self.end, parts=parts)
+        return parts[0] if len(parts) == 1 else Phrase("and", parts[0].start, self.end, parts=parts)
 
-    def ranges(self) -> tuple[tuple[str, Node], ...]:
-        found: list[tuple[str, Node]] = []
+    def ranges(self) -> tuple[tuple[str, Phrase], ...]:
+        found: list[tuple[str, Phrase]] = []
         while not found or self.accept(","):
             index = self.expect("name", "a name, as in 'z in Z'")
             self.expect("in")
             over = self.expect("name", "a variable")
-            found.append((index.word, Node("name", over.start, over.end, over.word)))
+            found.append((index.word, Phrase("name", over.start, over.end, over.word)))
         return tuple(found)
 
-    def expression(self, loosest: int = 1) -> Node:
+    def expression(self, loosest: int = 1) -> Phrase:
         """Operators of one precedence make one flat chain, however long it is."""
         left = self.operand(loosest)
         while (binary := BINARY.get(self.next.kind)) and binary[0] >= loosest:
@@ -183,10 +188,10 @@ class _Parser:
                 signs.append(self.next.kind)
                 self.position += 1
                 parts.append(self.expression(binary[0] + 1))
-            left = Node(binary[1], left.start, self.end, parts=tuple(parts), signs=tuple(signs))
+            left = Phrase(binary[1], left.start, self.end, parts=tuple(parts), signs=tuple(signs))
         return left
 
-    def operand(self, loosest: int) -> Node:
+    def operand(self, loosest: int) -> Phrase:
         self.depth += 1
         if self.depth > MAX_NESTING:
             message = f"brackets are nested more than {MAX_NESTING} deep. Remove some."
@@ -200,38 +205,40 @@ class _Parser:
         elif self.accept("-"):
             # -a * b is -(a * b), as it is printed, but a / -b * c is (a / -b) * c.
             inner = self.expression(max(loosest, PRODUCT))
-            node = Node("minus", start, self.end, parts=(inner,))
+            node = Phrase("minus", start, self.end, parts=(inner,))
         elif self.accept("not"):
             inner = self.expression(NOT)
-            node = Node("not", start, self.end, parts=(inner,))
+            node = Phrase("not", start, self.end, parts=(inner,))
         elif self.accept("sum"):
             node = self.sum(start)
         elif self.accept("do"):
             self.expect("(")
             parts = self.items()
-            node = Node("do", start, self.expect(")").end, parts=parts)
+            node = Phrase("do", start, self.expect(")").end, parts=parts)
         elif self.next.kind == "number":
             token = self.expect("number")
-            node = Node("number", start, token.end, token.word)
+            node = Phrase("number", start, token.end, token.word)
         else:
             node = self.name()
         self.depth -= 1
         return node
 
-    def sum(self, start: int) -> Node:
+    def sum(self, start: int) -> Phrase:
         self.expect("[")
         ranges = self.ranges()
         self.expect("]")
         self.expect("(")
         body = self.expression()
-        return Node("sum", start, self.expect(")").end, parts=(body,), ranges=ranges)
+        return Phrase("sum", start, self.expect(")").end, parts=(body,), ranges=ranges)
 
-    def name(self) -> Node:
+    def name(self) -> Phrase:
         token = self.expect("name", "a name, a number or '('")
         is_mean = token.word == "E" and self.accept("[")
         if not is_mean and not self.accept("("):
-            return Node("name", token.start, token.end, token.word)
+            return Phrase("name", token.start, token.end, token.word)
         parts = self.items()
         given = self.items() if self.accept("|") else ()
         end = self.expect("]" if is_mean else ")").end
-        return Node("mean" if is_mean else "call", token.start, end, token.word, parts, given=given)
+        return Phrase(
+            "mean" if is_mean else "call", token.start, end, token.word, parts, given=given
+        )
