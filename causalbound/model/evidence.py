@@ -43,13 +43,14 @@ class Evidence:
 
 
 def outline(problem: Problem) -> Evidence:
-    """How the tables factor, and nothing else. It is never too large."""
+    """Evidence that says only how the tables factor. It is never too large."""
     vocabulary = Vocabulary(problem)
     factorizations = (factorize(table, vocabulary) for table in joined_tables(vocabulary))
     return Evidence(vocabulary, tuple(factorizations), (), (), (), (), ())
 
 
 def gather(problem: Problem) -> Evidence:
+    """The facts of a problem's tables, with its statements and assumptions."""
     bare = outline(problem)
     vocabulary, factorizations = bare.vocabulary, bare.factorizations
     translator = Translator(vocabulary)

@@ -33,6 +33,8 @@ Scope = IndexLevels
 
 
 class Nodes:
+    """Makes the nodes of one graph, and each of them once."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self._position = {name: place for place, name in enumerate(graph.order)}
@@ -69,6 +71,7 @@ class Nodes:
         return world[term.variable]
 
     def with_inputs(self, node: Node, replaced: Mapping[Node, Source]) -> Node:
+        """The same response function, applied to other sources."""
         inputs = (replaced.get(s, s) if isinstance(s, Node) else s for s in node.inputs)
         return self.node(node.variable, tuple(inputs))
 

@@ -60,6 +60,8 @@ class Vocabulary:
         self.entries = Entries(problem.model_graph, problem.variables)
         self.nodes = Nodes(problem.graph)
         self.conditions = Conditions(self.nodes, problem.variables)
+        # Conditional probabilities by event and condition. A sweep writes each of them once.
+        self.ratios: dict[tuple[Condition, Condition], Polynomial] = {}
 
     def at(self, parameters: Mapping[str, float]) -> "Vocabulary":
         """The same entries and nodes, with other values of some parameters."""
@@ -69,13 +71,17 @@ class Vocabulary:
 
 
 class Translator:
+    """Writes quantities as polynomials. Atoms that `is_empty` are left out of them."""
+
     def __init__(
-        self, vocabulary: Vocabulary, is_empty: Callable[[Atom], bool] = lambda atom: False
+        self, vocabulary: Vocabulary, is_empty: Callable[[Atom], bool] | None = None
     ) -> None:
         self.vocabulary = vocabulary
         self.variables = vocabulary.problem.variables
         self.conditions = vocabulary.conditions
-        self.probability = Expansion(vocabulary.entries, self.conditions, is_empty).probability
+        expansion = Expansion(vocabulary.entries, self.conditions, is_empty or (lambda _: False))
+        self.probability = expansion.probability
+        self._ratios = {} if is_empty else vocabulary.ratios
         values = vocabulary.problem.parameters
         self._parameters = {name: parameter(name, value) for name, value in values.items()}
         self._summands_left = MAX_SUMMANDS
@@ -109,7 +115,7 @@ class Translator:
         return Polynomial.number(self._score(item, scope, {}))
 
     def conditional(self, event: Condition, given: Condition) -> Conditional:
-        """Cancels the parts of `given` that share no district with the rest."""
+        """A conditional probability, less the parts of `given` in districts of their own."""
         if given is True or given is False:
             return Conditional(self.probability(all_of(event, given)), self.probability(given), ())
         event, parts = self._use_consistency(event, given)
@@ -126,7 +132,7 @@ class Translator:
     def _use_consistency(
         self, event: Condition, given: Condition
     ) -> tuple[Condition, list[Condition]]:
-        """Where `given` pins a node to a level, everything that reads it reads that level."""
+        """The event and the parts of `given`, each reading the levels that `given` pins."""
         parts = parts_of(given, is_and=True)
         pins = [part for part in parts if isinstance(part, Within) and len(part.levels) == 1]
         pinned = {pin.node: min(pin.levels) for pin in pins}
@@ -142,8 +148,11 @@ class Translator:
         return self.conditions.replace(event, replaced), kept
 
     def _ratio(self, event: Condition, given: Condition) -> Polynomial:
-        joint, below, cancelled = self.conditional(event, given)
-        return joint.over(below, is_probability=True, guards=cancelled)
+        """The probability of an event given another."""
+        if (event, given) not in self._ratios:
+            joint, below, cancelled = self.conditional(event, given)
+            self._ratios[event, given] = joint.over(below, is_probability=True, guards=cancelled)
+        return self._ratios[event, given]
 
     def _mean(
         self, body: Quantity, part: Condition, given: Condition, scope: IndexLevels
@@ -180,6 +189,7 @@ class Translator:
         return _total(parts[1:] or parts)
 
     def _score(self, item: Quantity, scope: IndexLevels, levels: Mapping[Term, int]) -> Coefficient:
+        """The value of arithmetic without probabilities, with its terms at these levels."""
         match item:
             case Number(value):
                 return value
@@ -198,6 +208,7 @@ class Translator:
         return left * right if item.operator == "*" else left / right
 
     def _levels(self, names: list[str]) -> Iterator[tuple[int, ...]]:
+        """Each combination of the variables' levels. They count towards the limit on summands."""
         sizes = [self.variables[name].size for name in names]
         self._summands_left -= math.prod(sizes)
         if self._summands_left < 0:

@@ -21,6 +21,7 @@ Range: TypeAlias = tuple[float, float]
 
 
 def extent(quantity: Quantity, problem: Problem) -> Range:
+    """A range that holds the quantity in every model, by interval arithmetic."""
     match quantity:
         case Number(value):
             return value, value
@@ -47,6 +48,7 @@ def extent(quantity: Quantity, problem: Problem) -> Range:
 
 
 def times(first: Range, second: Range) -> Range:
+    """The range of a product. Zero times an infinite end is zero."""
     corners = [a * b if a and b else 0.0 for a in first for b in second]
     return min(corners), max(corners)
 
