@@ -13,8 +13,13 @@ def posterior(
     draws: Annotated[int, Option(min=1, metavar="N", help="Steps to keep, in all.")] = 20_000,
     burn: Annotated[int, Option(min=0, metavar="N", help="Steps to drop first, in all.")] = 5_000,
     alpha: Annotated[
-        float, Option(metavar="WEIGHT", help="The Dirichlet prior's weight on each state.")
-    ] = 1.0,
+        float | None,
+        Option(
+            metavar="WEIGHT",
+            help="A Dirichlet prior with this weight on each state; 1 is the paper's.",
+            show_default="at most one unit for each cell of the data",
+        ),
+    ] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="For the draws.")] = 0,
     significance: Significance = 0.01,
     time_limit: Annotated[
@@ -32,7 +37,7 @@ def posterior(
     \b
     Examples:
       causalbound posterior study.yaml --plot posterior.pdf
-      causalbound posterior study.yaml --alpha 0.1 --seed 7
+      causalbound posterior study.yaml --alpha 1 --seed 7
     """
     options = {
         "draws": draws,

@@ -49,9 +49,10 @@ def _details(answer: Posterior) -> Iterator[str]:
     effective, kept = int(answer.effective_draws or 0), answer.kept_draws or 0
     yield f"{whole(effective)} effective draws of {whole(kept)}{contained}"
     for each in answer.districts or ():
+        parts, apiece = (f" in {whole(each.parts)} parts", " each") if each.parts > 1 else ("", "")
         yield (
-            f"{', '.join(each.variables)}: {whole(each.states)} states, {each.sampler}; prior of "
-            f"{each.prior_units:,.6g} units, data of {each.units:,.0f}"
+            f"{', '.join(each.variables)}: {whole(each.states)} states{parts}, {each.sampler}; "
+            f"prior of {round(each.prior_units, 1):,.6g} units{apiece}, data of {each.units:,.0f}"
         )
 
 

@@ -22,8 +22,10 @@ class Simplex:
     """A district's quotient, and how its prior weighs against its data."""
 
     variables: tuple[str, ...]
+    # Its sets of responses that have independent priors, such as those of each stratum.
+    parts: int
     states: int
-    # Alpha times the states: the number of units that the prior counts as.
+    # The number of units that the prior counts as, in the part where it is heaviest.
     prior_units: float
     # The units that inform the district, in all and in the smallest stratum that has any.
     units: float
@@ -78,6 +80,7 @@ class Posterior(Answer):
 
 @dataclass(frozen=True, kw_only=True)
 class PosteriorResult(Result[Posterior]):
+    # None for the default prior.
     alpha: float | None = None
     seed: int | None = None
     fit: Fit | None = None

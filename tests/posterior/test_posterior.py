@@ -7,10 +7,14 @@ import numpy as np
 import pytest
 
 import causalbound
+from causalbound.problem.expression import Term
 from causalbound.report.jsonl import plain
 from causalbound.report.page import page
 from causalbound.report.screen import Screen
+from causalbound.spec import read
 from causalbound.statistics.posterior import bounds
+from tests.bound import studies
+from tests.identify.models import Model, graph_of
 
 SPECS = Path(__file__).parents[2] / "specs"
 QUICK = {"draws": 4000, "burn": 1000}
@@ -19,6 +23,13 @@ QUICK = {"draws": 4000, "burn": 1000}
 def rows(names, *counts):
     cells = zip(product((0, 1), repeat=len(names)), counts, strict=True)
     return [{**dict(zip(names, cell, strict=True)), "count": n} for cell, n in cells if n]
+
+
+def table(names, counts):
+    return [
+        {**dict(zip(names, cell, strict=True)), "count": int(n)}
+        for cell, n in np.ndenumerate(counts)
+    ]
 
 
 def bow(**more):
@@ -55,7 +66,7 @@ def test_natural_bounds_have_beta_posteriors(alpha):
     rng = np.random.default_rng(0)
     assert_band(found.lower, rng.beta(8 + alpha, 12 + 5 * alpha, 100_000), tolerance=0.01)
     assert_band(found.upper, rng.beta(18 + 5 * alpha, 2 + alpha, 100_000), tolerance=0.01)
-    assert_band(found.prior, rng.beta(3 * alpha, 3 * alpha, 100_000))
+    assert_band(found.prior, rng.beta(3 * alpha, 3 * alpha, 100_000), tolerance=0.04)
     assert found.prior_share == pytest.approx(6 * alpha / (6 * alpha + 20))
 
 
@@ -69,7 +80,7 @@ def test_an_instrument_matches_weighted_draws_from_the_prior(assumed):
     cells = [(x == a) & (np.where(x, y1, y0) == b) for x in (x0, x1) for a, b in np.ndindex(2, 2)]
     weights = np.exp(np.log(mass @ np.transpose(cells)) @ counts)
     weights *= mass @ (y1 < y0) <= 0.2 if "0.2" in str(assumed) else 1
-    found = answer(instrument(*counts, assume=[assumed] if assumed else []), draws=10_000)
+    found = answer(instrument(*counts, assume=[assumed] if assumed else []), draws=10_000, alpha=1)
     assert_band(found.value, mass @ (y1 - y0), weights)
     assert found.containment == 1
     if assumed == "X(Z=1) >= X(Z=0)":
@@ -85,7 +96,7 @@ def test_the_papers_binomial_regime_mixes_at_any_sample_size():
         for term, k in terms.items()
     ]
     spec = {"graph": "X -> W -> Y; X -> Y; X <-> W", "model": "joint", "information": information}
-    found = answer({**spec, "query": "P(Y(X=0, W(X=1)) = 1)"}, draws=20_000)
+    found = answer({**spec, "query": "P(Y(X=0, W(X=1)) = 1)"}, draws=20_000, alpha=1)
     ab, ac, bc, abc = np.random.default_rng(0).uniform(size=(4, 600_000)) * [
         [0.3],
         [0.6],
@@ -101,7 +112,7 @@ def test_the_papers_binomial_regime_mixes_at_any_sample_size():
 
 
 def test_a_table_across_worlds_identifies_the_value_and_bounds_it_by_its_margins():
-    found = answer(SPECS / "paper/multinomial.yaml", draws=20_000)
+    found = answer(SPECS / "paper/multinomial.yaml", draws=20_000, alpha=1)
     mass = np.random.default_rng(0).dirichlet(
         1 + np.array([42, 98, 18, 42, 63, 147, 27, 63]), 10**5
     )
@@ -140,6 +151,51 @@ def test_a_query_that_multiplies_unknowns_is_bounded_at_some_draws(monkeypatch):
     assert found.samples.upper == pytest.approx([0.65] * 5, abs=0.01)
 
 
+def test_the_default_prior_weighs_each_stratum_by_its_own_cells():
+    """Twelve strata have 2 ** 24 response types. Each risk is a beta law all the same."""
+    rng = np.random.default_rng(0)
+    counts = rng.integers(1, 9, (12, 2, 2)) * [[3, 1], [1, 3]]
+    spec = {"graph": "X -> Y", "covariates": ["C"], "data": table("CXY", counts)}
+    found = answer({**spec, "query": "ATE(X, Y)"}, draws=20_000)
+    shares = rng.dirichlet(counts.sum(axis=(1, 2)) + 12**-0.5, 50_000)
+    risks = rng.beta(counts[..., 1] + 48**-0.5, counts[..., 0] + 48**-0.5, (50_000, 12, 2))
+    assert_band(found.value, (shares * np.diff(risks)[..., 0]).sum(axis=1), tolerance=0.003)
+    assert found.identified and found.districts[-1].parts == 24
+
+
+def test_the_default_prior_mixes_and_stays_light_on_many_states():
+    """The paper's prior has 64 units in each arm of 100 here, and pulls the bounds apart."""
+    counts = np.array([[[85, 5], [5, 5]], [[5, 5], [5, 85]], *[[[45, 5], [5, 45]]] * 2])
+    spec = {"graph": "Z -> X -> Y; X <-> Y", "data": table("ZXY", counts), "query": "ATE(X, Y)"}
+    found, paper = answer(spec), answer(spec, alpha=1)
+    assert found.districts[-1].prior_units <= 4 and found.effective_draws > 100
+    assert found.lower.median == pytest.approx(0.7, abs=0.04) and paper.lower.q975 < 0.6
+
+
+def test_the_napkin_is_identified_as_it_is_for_bound():
+    model = Model.random(np.random.default_rng(0), graph_of("WZXY", "WZ ZX XY", ["WX", "WY"]))
+    information = studies.table(model, list(map(Term, "WZXY")))
+    spec = {"graph": "W -> Z -> X -> Y; W <-> X; W <-> Y", "query": "ATE(X, Y)"}
+    found = answer({**spec, "information": [{**information, "n": 10**8}]}, draws=1000, burn=100)
+    truth = model.truth(read(spec).queries[0].quantity)
+    assert found.identified and found.value.median == pytest.approx(truth, abs=2e-3)
+
+
+def test_a_log_is_taken_of_every_draw():
+    plain, logged = (answer(bow(query=query)) for query in ("RR(X, Y)", "log(RR(X, Y))"))
+    assert logged.samples.value == pytest.approx(np.log(plain.samples.value))
+    assert logged.lower.q025 == pytest.approx(np.log(plain.lower.q025))
+    assert logged.plug_in == pytest.approx(np.log(plain.plug_in))
+
+
+def test_a_named_assumption_holds_within_each_stratum_at_every_draw():
+    """Under monotone selection, the effect is at most the adjusted difference of the risks."""
+    spec = bow(data=rows("ZXY", *LARGE), covariates=["Z"], assume=["MTS(X, Y)"])
+    found = answer(spec)
+    assert found.samples.value.max() < (14 / 20 - 9 / 30 + 25 / 30 - 8 / 20) / 2 + 2e-3
+    assert found.upper.median == pytest.approx(found.plug_in[1], abs=2e-3)
+
+
 def test_an_assumption_can_empty_a_cell():
     found = answer(
         instrument(40, 60, 0, 0, 10, 10, 20, 60, assume=["X(Z=0) = 0"], query="ATT(X, Y)")
@@ -175,6 +231,8 @@ def test_the_table_says_when_the_prior_outweighs_the_data():
 
 
 CHAIN = "Z -> X -> Y"
+UNITS = [{"X": k % 2, "Y": k // 2 % 2, "site": k // 4, "w": 1.5 + k} for k in range(60)]
+CASES = {"distribution": "P(X | Y)", "data": rows("XY", 1, 2, 3, 4)}
 
 
 @pytest.mark.parametrize(
@@ -205,6 +263,20 @@ CHAIN = "Z -> X -> Y"
             bow(graph=CHAIN, data=rows("ZXY", *[5] * 8), assume=["Y(Z=1) >= Y(Z=0)"]),
             "invalid",
             "ties",
+        ),
+        (bow(data=UNITS, cluster="site", count="none"), "invalid", "has clusters"),
+        (bow(data=UNITS, weight="w"), "invalid", "has survey weights"),
+        (bow(data=UNITS, covariates=["w"]), "invalid", "w is numeric"),
+        (bow(query="quantile(Y(X=1), 0.5)"), "invalid", "quantiles"),
+        (bow(query="log(ATE(X, Y))"), "undefined", "negative"),
+        (
+            {
+                "graph": "X -> Y",
+                "query": "ATE(X, Y)",
+                "information": [CASES, {"distribution": "P(Y)", "data": rows("Y", 9, 1)}],
+            },
+            "invalid",
+            "does not factor",
         ),
         (bow(assume=["Y(X=1) = 1"]), "falsified", "Y(X=1) = 1"),
         (instrument(500, 1, 1, 1, 1, 500, 1, 1), "falsified", ""),

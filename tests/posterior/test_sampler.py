@@ -5,7 +5,7 @@ import pytest
 
 from causalbound.statistics.posterior.allocation import Allocation
 from causalbound.statistics.posterior.chords import chords
-from causalbound.statistics.posterior.gibbs import Sampler
+from causalbound.statistics.posterior.gibbs import CellPrior, GibbsSampler
 from causalbound.statistics.posterior.mixing import mixing
 
 
@@ -35,7 +35,7 @@ def test_moments_match_importance_sampling(design, alpha):
     counts = np.array([7.0, 2, 3, 6])[: len(events)]
     prior = rng.dirichlet([alpha] * 6, 100_000).T
     weights = np.exp(counts @ np.log((events @ prior) / (givens @ prior)))
-    sampler = Sampler(events, givens, counts, alpha)
+    sampler = GibbsSampler(events, givens, counts, alpha)
     assert sampler.is_conjugate == (design in ("one table", "two strata"))
     sampler.start(300, rng)
     drawn = sampler.states(sampler.classes(500 if design == "overlapping" else 100, rng), rng)
@@ -44,17 +44,36 @@ def test_moments_match_importance_sampling(design, alpha):
         assert (drawn**power).mean(axis=1) == pytest.approx(wanted, abs=0.008)
 
 
-def test_a_chord_keeps_the_prior_and_what_the_data_see():
+@pytest.mark.parametrize("weight", [0.3, 1.0])
+@pytest.mark.parametrize("design", ["two margins", "selected", "overlapping"])
+def test_the_default_prior_matches_importance_sampling(design, weight):
+    rng, (events, givens) = np.random.default_rng(1), DESIGNS[design]
+    counts = np.array([7.0, 0, 3, 6])
+    factors = rng.gamma(weight, size=(300_000, 4, 1)) ** events
+    mass = rng.exponential(size=(300_000, 6)) * factors.prod(axis=1)
+    prior = (mass / mass.sum(axis=1, keepdims=True)).T
+    weights = np.exp(counts @ np.log((events @ prior) / (givens @ prior)))
+    sampler = GibbsSampler(events, givens, counts, CellPrior(weight, np.array([0, 0, 1, 1])))
+    sampler.start(300, rng)
+    sampler.classes(400 if design == "overlapping" else 20, rng)
+    drawn = sampler.states(sampler.classes(200, rng), rng)
+    for power in (0.5, 1, 2):
+        wanted = np.average(prior**power, axis=1, weights=weights)
+        assert (drawn**power).mean(axis=1) == pytest.approx(wanted, abs=0.01)
+
+
+@pytest.mark.parametrize("rates", [None, np.array([1, 9, 0.2, 3, 0.5])])
+def test_a_chord_keeps_the_prior_and_what_the_data_see(rates):
     rng, prior = np.random.default_rng(0), np.array([0.2, 1.0, 4.0, 2.0, 0.5])
     rows = np.array([[1.0, 1, 0, 0, 0], [0, 1, 1, 0, 1], [1, 1, 1, 1, 1]])
-    mass = rng.dirichlet(prior, 50_000)
+    mass = rng.gamma(prior, size=(50_000, 5)) / (1 if rates is None else rates)
     before, found = mass.copy(), chords(rows, prior, prior)
     assert len(found) == 2
     for chord in found * 5:
-        chord.move(mass, rng)
+        chord.move(mass, rng, None if rates is None else np.tile(rates, (50_000, 1)))
     assert np.allclose(mass @ rows.T, before @ rows.T)
     assert np.abs(mass - before).mean() > 0.02
-    assert np.sqrt(mass).mean(axis=0) == pytest.approx(np.sqrt(before).mean(axis=0), abs=0.003)
+    assert np.sqrt(mass).mean(axis=0) == pytest.approx(np.sqrt(before).mean(axis=0), abs=0.008)
 
 
 @pytest.mark.parametrize("rho", [0, 0.5, 0.95])

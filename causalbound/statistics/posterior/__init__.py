@@ -7,31 +7,32 @@ from functools import partial
 import numpy as np
 
 from causalbound.arrays import Floats
-from causalbound.errors import FailedError, Status
+from causalbound.errors import FailedError, Status, UndefinedError
 from causalbound.problem.problem import Query
 from causalbound.results.base import Progress
 from causalbound.results.posterior import Band, Posterior, Samples
 from causalbound.solve.clock import Clock
-from causalbound.statistics.posterior.bounds import Cells, bounds_at, by_world, spans_worlds
+from causalbound.statistics.posterior.bounds import DrawBounds, by_world, spans_worlds
 from causalbound.statistics.posterior.likelihood import Likelihood
 from causalbound.statistics.posterior.mixing import mixing
-from causalbound.statistics.posterior.models import Models
-from causalbound.tolerances import SHARP_WITHIN
+from causalbound.statistics.posterior.models import ModelSampler
+from causalbound.tolerances import SAME, SHARP_WITHIN
 
 MIN_EFFECTIVE_DRAWS = 50
 MAX_R_HAT = 1.1
 MAX_CHAINS = 20
 _DRAWS_PER_CHAIN = 500
 _PRIOR_DRAWS = 4000
-# Enough to tell whether the bounds meet.
+# Enough to tell which cells have mass, and whether the bounds meet.
 _TRIAL_DRAWS = 20
 
 
 @dataclass(frozen=True)
-class Settings:
+class SamplerSettings:
     draws: int
     burn: int
-    alpha: float
+    # The weight on each state, or None for the prior that weighs the cells of the data.
+    alpha: float | None
     seed: int
 
     @property
@@ -42,11 +43,11 @@ class Settings:
 def posterior_of(
     likelihood: Likelihood,
     query: Query,
-    settings: Settings,
+    settings: SamplerSettings,
     clock: Clock,
     progress: Callable[[Progress], None],
 ) -> Posterior:
-    """Each query starts from the seed, so that its answer does not depend on the others."""
+    """The bands of one query. It starts from the seed, so that no other query changes them."""
     rng, chains = np.random.default_rng(settings.seed), settings.chains
 
     def sampling(share: float) -> None:
@@ -59,9 +60,13 @@ def posterior_of(
     def bounding(share: float) -> None:
         progress(Progress(f"{query.name}: bounding the draws", share))
 
-    models = Models(likelihood, query, settings.alpha)
+    models = ModelSampler(likelihood, query, settings.alpha)
     drawn = models.posterior(settings.draws, settings.burn, chains, rng, sampling)
-    value, kept = drawn.value, ~np.isnan(drawn.value)
+    cells = partial(likelihood.cell_probabilities, drawn.factors)
+    typical = np.arange(min(settings.draws, _TRIAL_DRAWS))
+    bounds = DrawBounds(likelihood, query, cells, typical)
+    value = bounds.value(drawn)
+    kept = ~np.isnan(value)
     answer = Posterior(
         name=query.name,
         query=query.text,
@@ -76,17 +81,22 @@ def posterior_of(
     if answer.status is not Status.OK:
         return answer
 
-    prior = models.prior(min(settings.draws, _PRIOR_DRAWS), rng)
-    prior = prior[~np.isnan(prior)]
-    order, population = rng.permutation(np.flatnonzero(kept)), likelihood.problem
-    cells: Cells = partial(likelihood.cell_probabilities, drawn.factors)
-    if from_margins := any(map(spans_worlds, population.tables)):
-        sharp = bounds_at(order[:_TRIAL_DRAWS], value, cells, population, query, clock, bounding)
-        cells = by_world(cells, population.tables)
-    lower, upper = ends = bounds_at(order, value, cells, population, query, clock, bounding)
-    bounded = ~np.isnan(lower)
-    samples = Samples(value=value[kept], prior=prior, lower=lower[bounded], upper=upper[bounded])
-    identified = _meet(sharp if from_margins else ends)
+    prior = bounds.value(models.prior(min(settings.draws, _PRIOR_DRAWS), rng))
+    order, tables = rng.permutation(np.flatnonzero(kept)), likelihood.problem.tables
+    if from_margins := any(map(spans_worlds, tables)):
+        sharp = bounds.ends(order[:_TRIAL_DRAWS], len(value), clock, bounding)
+        bounds = DrawBounds(likelihood, query, by_world(cells, tables), typical)
+    lower, upper = ends = bounds.ends(order, len(value), clock, bounding)
+    bounded, identified = ~np.isnan(lower), _meet(sharp if from_margins else ends)
+    if query.transform == "log" and (value < 0).any():
+        raise UndefinedError("it takes the log of a quantity that is negative in some models")
+    shown = np.vectorize(query.transformed, otypes=[float]) if query.transform else np.asarray
+    samples = Samples(
+        value=shown(value[kept]),
+        prior=shown(prior[~np.isnan(prior)]),
+        lower=shown(lower[bounded]),
+        upper=shown(upper[bounded]),
+    )
     answer = replace(
         answer, identified=identified, from_margins=from_margins, bounded_draws=int(bounded.sum())
     )
@@ -94,18 +104,19 @@ def posterior_of(
         answer = _judged(answer, [value, lower, upper], settings)
         if answer.status is not Status.OK:
             return answer
-        inside, slack = value[bounded], SHARP_WITHIN * np.maximum(1, np.abs(value[bounded]))
-        is_within = (samples.lower - slack <= inside) & (inside <= samples.upper + slack)
+        slack = SHARP_WITHIN * np.maximum(1, np.abs(value))
+        is_within = ((lower - slack <= value) & (value <= upper + slack))[bounded]
         answer = replace(
             answer,
             lower=_band(samples.lower),
             upper=_band(samples.upper),
             containment=float(is_within.mean()),
         )
-    return replace(answer, value=_band(samples.value), prior=_band(prior), samples=samples)
+    return replace(answer, value=_band(samples.value), prior=_band(samples.prior), samples=samples)
 
 
-def _judged(answer: Posterior, series: list[Floats], settings: Settings) -> Posterior:
+def _judged(answer: Posterior, series: list[Floats], settings: SamplerSettings) -> Posterior:
+    """The answer with the worst mixing among the series, and as a failure if that is too poor."""
     found = [mixing(draws, settings.chains) for draws in series]
     effective, r_hat = min(m.effective_draws for m in found), max(m.r_hat for m in found)
     answer = replace(answer, effective_draws=effective, r_hat=r_hat)
@@ -127,12 +138,13 @@ def _judged(answer: Posterior, series: list[Floats], settings: Settings) -> Post
 
 
 def _meet(ends: Floats) -> bool | None:
+    """Whether the two ends are equal at every draw that was bounded, if any was."""
     lower, upper = ends[:, ~np.isnan(ends[0])]
-    return bool(np.allclose(lower, upper, rtol=1e-9, atol=1e-9)) if len(lower) else None
+    return bool(np.allclose(lower, upper, rtol=SAME, atol=SAME)) if len(lower) else None
 
 
 def _band(draws: Floats) -> Band | None:
-    """Quantiles are draws themselves, so that an infinite one spoils no other."""
+    """The band of some draws. Its quantiles are draws, so that an infinite one spoils no other."""
     if len(draws) < MIN_EFFECTIVE_DRAWS:
         return None
     places = np.rint(np.array([0.025, 0.5, 0.975]) * (len(draws) - 1)).astype(np.int64)

@@ -5,6 +5,9 @@ from numpy.random import Generator
 
 from causalbound.arrays import Bools, Floats
 
+# A running sum of millions of shares is right to within this, so no point falls in another event.
+_MARGIN = 1e-7
+
 
 class Allocation:
     def __init__(self, events: Bools, counts: Floats) -> None:
@@ -18,7 +21,7 @@ class Allocation:
 
     @property
     def work(self) -> int:
-        """In units of one random number."""
+        """The cost of one allocation, in random numbers."""
         size = self._members.size
         return size // 4 + int(self._counts.sum()) if self._by_unit else size
 
@@ -34,6 +37,6 @@ class Allocation:
         starts = np.repeat(
             np.arange(len(mass) * len(self._counts)), np.tile(self._counts, len(mass))
         )
-        points = starts + rng.uniform(1e-7, 1 - 1e-7, len(starts))
+        points = starts + rng.uniform(_MARGIN, 1 - _MARGIN, len(starts))
         picked = slots[np.searchsorted(odds.cumsum(), points)]
         return np.bincount(picked, minlength=mass.size).reshape(mass.shape).astype(float)

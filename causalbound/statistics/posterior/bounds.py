@@ -8,73 +8,96 @@ import numpy as np
 
 from causalbound.arrays import Floats, Ints, group_rows, sum_by
 from causalbound.errors import CausalboundError, FailedError
-from causalbound.identify.point import identified_point
-from causalbound.model.constraints import Constraints
-from causalbound.model.evidence import gather
-from causalbound.plan import plan
+from causalbound.plan import Identified, Linear, Nonlinear, plan
+from causalbound.plan.identified import by_expression
 from causalbound.problem.extent import extent
 from causalbound.problem.problem import Problem, Query
 from causalbound.problem.table import Table
-from causalbound.solve.bulk import Bulk
 from causalbound.solve.clock import Clock
-from causalbound.solve.polytope import InfeasibleError
-from causalbound.statistics.fit.compilation import compiled
+from causalbound.statistics.posterior.likelihood import Likelihood
+from causalbound.statistics.posterior.models import Drawn
 
 # Draws that are bounded when each takes a global search.
 MAX_SEARCHES = 200
 # Draws that are bounded when the LP is so large that few share a basis.
 MAX_SOLVES = 4_000
 _FEW_ATOMS = 24
-_FIRST_BATCH = 500
-_MAX_BATCH_CELLS = 2_000_000
+# The draws that are bounded between two looks at the clock: at first, and at most.
+_FIRST_BATCH, _MAX_BATCH_CELLS = 500, 2_000_000
+# A batch that takes less is followed by a larger one.
+_BATCH_SECONDS = 0.2
 
 # The probabilities of each table's cells at some draws.
 Cells: TypeAlias = Callable[[Ints], dict[Table, Floats]]
 
 
-def bounds_at(
-    order: Ints,
-    value: Floats,
-    cells: Cells,
-    population: Problem,
-    query: Query,
-    clock: Clock,
-    tick: Callable[[float], None],
-) -> Floats:
-    """The two ends by draws, or NaN. The draws of `order` are bounded for as long as time lasts."""
-    ends = np.full((2, len(value)), np.nan)
-    # Cells that the assumptions rule out have no mass at any draw, and all others have some.
-    typical = {table: part.mean(axis=1) for table, part in cells(order[:50]).items()}
-    problem = _with(typical, population, query)
-    program = Constraints(gather(problem)).program(query)
-    if program.is_linear:
-        order = order[:MAX_SOLVES] if len(program.atoms) > _FEW_ATOMS else order
-        bulk, done, size = Bulk(program), 0, _FIRST_BATCH
-        most = _MAX_BATCH_CELLS // sum(map(len, typical.values())) + 1
+class DrawBounds:
+    """A query's plan for the tables of some draws, of which `typical` numbers a few."""
+
+    def __init__(self, likelihood: Likelihood, query: Query, cells: Cells, typical: Ints) -> None:
+        self._cells, self._likelihood = cells, likelihood
+        # Cells that the assumptions rule out have no mass at any draw, and all others have some.
+        mean = {table: part.mean(axis=1) for table, part in cells(typical).items()}
+        problem = _with(mean, likelihood.problem, query)
+        self._live = dict(zip(problem.tables, (mass > 0 for mass in mean.values()), strict=True))
+        # The draws have one latent for each district. Under the latents as drawn, the tables may
+        # identify more.
+        as_drawn = replace(problem, graph=likelihood.drawn_graph)
+        is_merged = {*as_drawn.model_graph.latents} != {*problem.model_graph.latents}
+        self.plan = (is_merged and by_expression(as_drawn, query)) or plan(problem, query)
+        self._logical = extent(query.quantity, problem)
+
+    def ends(self, order: Ints, draws: int, clock: Clock, tick: Callable[[float], None]) -> Floats:
+        """The two ends by draws, or NaN. Those of `order` are bounded for as long as time lasts."""
+        ends, route = np.full((2, draws), np.nan), self.plan
+        if isinstance(route, Nonlinear):
+            for done, draw in enumerate(order := order[:MAX_SEARCHES]):
+                if clock.left:
+                    tick(done / len(order))
+                    ends[:, draw] = self._searched(draw, clock.share(20))
+            return ends
+        if isinstance(route, Linear) and len(route.program.atoms) > _FEW_ATOMS:
+            order = order[:MAX_SOLVES]
+        done, size = 0, _FIRST_BATCH
+        most = _MAX_BATCH_CELLS // sum(map(len, self._live.values())) + 1
         while len(part := order[done : done + min(size, most)]) and clock.left:
             tick(done / len(order))
-            before, pairs = clock.left, zip(problem.tables, cells(part).items(), strict=True)
+            before = clock.left
             try:
-                weights = {live: every[typical[table] > 0] for live, (table, every) in pairs}
-                ends[:, part] = bulk.ranges(weights, clock=clock)
-            except FailedError:
+                ends[:, part] = route.at(self._weights(self._cells(part)), clock)
+            except FailedError:  # The time ran out within the batch.
                 break
             done += len(part)
-            size *= 4 if before - clock.left < 0.2 else 1
-    elif identified_point(problem, query.quantity):
-        ends[:, order] = value[order]
-    else:
-        for done, draw in enumerate(order[:MAX_SEARCHES]):
-            if not clock.left:
-                break
-            tick(done / min(len(order), MAX_SEARCHES))
-            own = {table: part[:, 0] for table, part in cells(draw[None]).items()}
-            ends[:, draw] = _searched(_with(own, population, query), query, clock.share(20))
-    return np.asarray(np.clip(ends, *extent(query.quantity, problem)))
+            size *= 4 if before - clock.left < _BATCH_SECONDS else 1
+        return np.asarray(np.clip(ends, *self._logical))
+
+    def value(self, drawn: Drawn) -> Floats:
+        """The query at each draw: an identifying expression at its tables, or else its model's."""
+        if not isinstance(self.plan, Identified):
+            return drawn.value
+        batches = len(drawn.value) * sum(map(len, self._live.values())) // _MAX_BATCH_CELLS + 1
+        parts = np.array_split(np.arange(len(drawn.value)), batches)
+        tables = (self._likelihood.cell_probabilities(drawn.factors, part) for part in parts)
+        values = [self.plan.at(self._weights(cells), Clock())[0] for cells in tables]
+        return np.where(np.isnan(drawn.value), np.nan, np.concatenate(values))
+
+    def _weights(self, cells: Mapping[Table, Floats]) -> dict[Table, Floats]:
+        pairs = zip(self._live.items(), cells.values(), strict=True)
+        return {table: weights[is_live] for (table, is_live), weights in pairs}
+
+    def _searched(self, draw: int, clock: Clock) -> tuple[float, float]:
+        """The sharp bounds at one draw, or NaN if the search does not prove them."""
+        own = {table: part[:, 0] for table, part in self._cells(np.array([draw])).items()}
+        query = self.plan.query
+        try:
+            found = plan(_with(own, self._likelihood.problem, query), query).bounds(clock)
+        except CausalboundError:
+            return np.nan, np.nan
+        return (found.lower.outer, found.upper.outer) if found.is_sharp else (np.nan, np.nan)
 
 
 def by_world(cells: Cells, tables: Sequence[Table]) -> Cells:
-    """A table that spans worlds gives way to its margin in each, as in Eq. (10) of the paper."""
+    """The cells with each table that spans worlds replaced by its margins: the paper's Eq. 10."""
     margins: dict[Table, tuple[Table, Ints]] = {}
     for table in tables:
         worlds: dict[Hashable, list[int]] = {}
@@ -99,18 +122,9 @@ def spans_worlds(table: Table) -> bool:
 
 
 def _with(weights: Mapping[Table, Floats], problem: Problem, query: Query) -> Problem:
+    """The problem whose tables are these probabilities, without the cells that have none."""
     tables = (
         replace(table, cells=table.cells[mass > 0], weights=mass[mass > 0], is_sample=False)
         for table, mass in weights.items()
     )
     return replace(problem, tables=tuple(tables), queries=(query,))
-
-
-def _searched(problem: Problem, query: Query, clock: Clock) -> tuple[float, float]:
-    try:
-        model = compiled(gather(problem), "diagram", clock)
-        found = plan(model, query).bounds(clock)
-    except (CausalboundError, InfeasibleError):
-        return np.nan, np.nan
-    found = found.within(*extent(query.quantity, problem))
-    return (found.lower.outer, found.upper.outer) if found.is_sharp else (np.nan, np.nan)

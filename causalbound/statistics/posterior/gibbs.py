@@ -5,40 +5,63 @@ and is drawn afresh each time. If each count falls on one class, the classes are
 Otherwise they follow the allocation sampler of Appendix E, in several chains at once.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.random import Generator
 
-from causalbound.arrays import Bools, Floats, group_rows, sum_by
+from causalbound.arrays import Bools, Floats, Ints, group_rows, sum_by
 from causalbound.problem.graph import connected
 from causalbound.statistics.posterior.allocation import Allocation
 from causalbound.statistics.posterior.chords import TINY, Chord, chords
+from causalbound.statistics.posterior.tilts import Tilts
 
 # Allocation steps from the prior that give the chains their start.
 _PILOT_STEPS = 20
 _MAX_CHORDS_PER_STEP = 16
 
 
-class Sampler:
-    """The likelihood is the product of `(event / given) ** count`, with sets of states as rows."""
+class CellPrior(NamedTuple):
+    """A prior that is worth `weight` units for each event, however many states there are."""
 
-    def __init__(self, events: Bools, givens: Bools, counts: Floats, alpha: float) -> None:
-        self.alpha = alpha
+    weight: float
+    # The stratum of each event. The events of one stratum are disjoint.
+    strata: Ints
+
+
+class GibbsSampler:
+    """The likelihood is the product of `(event / given) ** count`, with sets of states as rows.
+
+    A number for `prior` is a Dirichlet prior's weight on each state.
+    """
+
+    def __init__(
+        self, events: Bools, givens: Bools, counts: Floats, prior: float | CellPrior
+    ) -> None:
+        self._alpha = 1.0 if isinstance(prior, CellPrior) else prior
         self._class_of, first = group_rows(np.vstack([events, givens]).T.astype(np.int64))
-        self.prior: Floats = alpha * np.bincount(self._class_of).astype(float)
+        self.prior: Floats = self._alpha * np.bincount(self._class_of).astype(float)
         self.events = events[:, first]
         which, distinct = group_rows(givens[:, first].astype(np.int64))
         self._givens = givens[distinct][:, first].astype(float)
         self._overlap = bool((self._givens.sum(axis=0) > 1).any())
         sizes = self.events.sum(axis=1)
         self.is_conjugate = not self._overlap and bool((sizes == 1).all())
+        self._tilts: Tilts | None = None
+        if isinstance(prior, CellPrior) and self.is_conjugate:
+            self.prior = np.full(len(first), prior.weight)
+        elif isinstance(prior, CellPrior):
+            self._tilts = Tilts(self.events, prior.strata, self.prior, prior.weight)
+        # Whether the classes' masses have unequal rates, given the units that they hold.
+        self._has_rates = self._overlap or self._tilts is not None
         self._totals = sum_by(which, counts, len(distinct))
-        self._shape = self.prior + counts[sizes == 1] @ self.events[sizes == 1]
+        self._own_units = counts[sizes == 1] @ self.events[sizes == 1]
         # Events that share no class need no allocation, and would slow the others' mixing.
         is_summed = np.zeros(len(counts), dtype=bool)
-        for k in np.argsort(-counts, kind="stable") if not self._overlap else ():
+        for k in np.argsort(-counts, kind="stable") if not self._has_rates else ():
             is_summed[k] = sizes[k] > 1 and not (self.events[is_summed] & self.events[k]).any()
         self._summed, self._summed_counts = self.events[is_summed].astype(float), counts[is_summed]
-        is_allocated = (sizes > 1) & ~is_summed
+        is_allocated = (sizes > 1) & ~is_summed & (counts > 0)
         self._allocation = Allocation(self.events[is_allocated], counts[is_allocated])
         # The data say nothing of how the mass is shared among the blocks that no `given` joins.
         blocks = connected(range(len(first)), (np.flatnonzero(g).tolist() for g in self._givens))
@@ -58,6 +81,8 @@ class Sampler:
             self._mass = np.ones((chains, len(self.prior)))
             return
         self._mass = _gamma(self.prior, chains, rng)
+        if self._tilts:
+            self._tilts.start(chains)
         for _ in range(_PILOT_STEPS):
             self._step(rng)
         rows = np.vstack([self.events, self._givens, np.ones(len(self.prior))])
@@ -67,8 +92,14 @@ class Sampler:
     def classes(self, steps: int, rng: Generator) -> Floats:
         """The next steps of all chains, as draws by classes. A draw's total is arbitrary."""
         if self.is_conjugate:
-            return self._rescaled(_gamma(self._shape, steps * len(self._mass), rng), rng)
+            drawn = _gamma(self.prior + self._own_units, steps * len(self._mass), rng)
+            return self._rescaled(drawn, 1.0, rng)
         return np.concatenate([self._step(rng) for _ in range(steps)])
+
+    def prior_classes(self, draws: int, rng: Generator) -> Floats:
+        """Independent draws from the prior, as draws by classes."""
+        scales = self._tilts.prior_scales(draws, rng) if self._tilts else 1.0
+        return np.maximum(_gamma(self.prior, draws, rng) * scales, TINY)
 
     def states(self, classes: Floats, rng: Generator) -> Floats:
         """The probability of each state, as states by draws."""
@@ -76,34 +107,40 @@ class Sampler:
         if len(shares) == len(self._class_of):
             return np.asarray(shares[self._class_of])
         split = np.maximum(
-            rng.standard_gamma(self.alpha, (len(self._class_of), len(classes))), TINY
+            rng.standard_gamma(self._alpha, (len(self._class_of), len(classes))), TINY
         )
         split /= sum_by(self._class_of, split, len(shares))[self._class_of]
         return np.asarray(split * shares[self._class_of])
 
     def _step(self, rng: Generator) -> Floats:
-        mass = self._mass
-        fresh = np.maximum(rng.standard_gamma(self._shape + self._allocation(mass, rng)), TINY)
-        if self._overlap:
+        mass, tilts = self._mass, self._tilts
+        units = self._own_units + self._allocation(mass, rng)
+        fresh = np.maximum(rng.standard_gamma(self.prior + units), TINY)
+        if self._has_rates:
             # `given ** -n` is the mean of `exp(-t * given)` over t of density `t ** (n - 1)`.
             waits = _gamma(self._totals, len(mass), rng) / (mass @ self._givens.T)
-            fresh /= 1 + waits @ self._givens
+            exposure = waits @ self._givens
+            fresh /= (tilts.rates if tilts else 1.0) + exposure
+            if tilts:
+                tilts.move_with(fresh, units, exposure, rng)
+                tilts.move_given(fresh, rng)
         elif len(self._summed):
             # Their units add to each event's total, and leave the shares within it as they are.
             added = _gamma(self._summed_counts, len(mass), rng) @ self._summed
             fresh += added * (fresh / np.maximum(fresh @ self._summed.T @ self._summed, fresh))
-        mass = self._rescaled(fresh, rng)
+        rates = tilts.rates if tilts else None
+        mass = self._rescaled(fresh, 1.0 if rates is None else rates, rng)
         for _ in range(min(len(self._chords), _MAX_CHORDS_PER_STEP)):
             self._next = (self._next + 1) % len(self._chords)
-            self._chords[self._next].move(mass, rng)
+            self._chords[self._next].move(mass, rng, rates)
         self._mass = mass
         return mass
 
-    def _rescaled(self, mass: Floats, rng: Generator) -> Floats:
-        """Each block's total, drawn from its prior."""
-        if len(self._block_prior) == 1 and not self._overlap:
+    def _rescaled(self, mass: Floats, rates: Floats | float, rng: Generator) -> Floats:
+        """The masses with each block's total drawn from its prior, given the shares within it."""
+        if len(self._block_prior) == 1 and not self._has_rates:
             return mass
-        totals = sum_by(self._block_of, mass.T, len(self._block_prior)).T
+        totals = sum_by(self._block_of, (mass * rates).T, len(self._block_prior)).T
         wanted = _gamma(self._block_prior, len(mass), rng)
         return np.maximum(mass / totals[:, self._block_of] * wanted[:, self._block_of], TINY)
 

@@ -7,17 +7,19 @@ from functools import cache
 
 import numpy as np
 
-from causalbound.arrays import Floats, Ints, group_rows
-from causalbound.errors import FalsifiedError, InvalidError, Location, TooLargeError
+from causalbound.arrays import Floats, Ints, group_rows, sum_by
+from causalbound.errors import FalsifiedError, InvalidError, Location
 from causalbound.model.entries import Atom
 from causalbound.model.evidence import gather
 from causalbound.model.facts import Block, Fact
+from causalbound.model.joint_table import JointTable
 from causalbound.model.polynomial import Polynomial, Product, contents
 from causalbound.problem.graph import Graph, maximal_sets
 from causalbound.problem.problem import Assumption, Problem
 from causalbound.problem.table import Table
+from causalbound.reductions.empty_cells import with_empty_cells
 
-# Cells of one table, the empty ones too.
+# The most cells of one table, the empty ones too.
 MAX_CELLS = 100_000
 
 
@@ -41,20 +43,27 @@ class Likelihood:
         graph = Graph(
             problem.graph.parents, maximal_sets(map(frozenset, problem.graph.districts()))
         )
-        filled = [_filled(table, problem) for table in problem.tables if table.has_numbers]
-        tables = tuple(replace(table, weights=np.ones(len(table.cells))) for table in filled)
+        counts: dict[Table, Floats] = {}
+        for table in (table for table in problem.tables if table.has_numbers):
+            outcomes = range(table.conditions, len(table.columns))
+            cells, places = with_empty_cells(table, problem.variables, MAX_CELLS, outcomes)
+            filled = replace(table, cells=cells, weights=np.ones(len(cells)), sample=None)
+            counts[filled] = sum_by(places, table.weights, len(cells))
+        tables = tuple(counts)
+        self.drawn_graph = problem.graph
         self.problem = replace(problem, graph=graph, tables=tables)
         self.evidence = gather(self.problem)
         self.entries = self.evidence.vocabulary.entries
         self.factors: list[Factor] = []
         # For each table: the factors of each cell, in rows that each cover all the cells.
         self._parts: dict[Table, list[Ints]] = {table: [] for table in tables}
-        counts = {table: source.weights for table, source in zip(tables, filled, strict=True)}
         groups: dict[tuple[Table, tuple[Block, ...]], list[Fact]] = {}
         for fact in self.evidence.facts:
             if fact.weight:
                 groups.setdefault((fact.table, fact.blocks), []).append(fact)
         for (table, _), facts in groups.items():
+            if isinstance(table, JointTable):
+                raise _does_not_factor(table.conditional)
             self._add(facts, counts[table])
         self.forbidden = self._forbidden()
 
@@ -77,6 +86,7 @@ class Likelihood:
         return list(sizes.values())
 
     def _add(self, facts: list[Fact], counts: Floats) -> None:
+        """Adds a factor for each fact of one conditional distribution in a table."""
         table, blocks = facts[0].table, facts[0].blocks
         own = {column for outcomes, _ in blocks for column in outcomes}
         outside = sorted({column for _, given in blocks for column in given} - own)
@@ -88,18 +98,16 @@ class Likelihood:
             atoms, compounds = contents([fact.event, fact.given])
             districts = set(map(self.entries.district, atoms))
             if compounds or len(districts) > 1:
-                raise InvalidError(
-                    f"{table.text} does not factor by district: it leaves out a variable that "
-                    "joins two districts, or conditions on a later one. Give the joint table, set "
-                    "`model: joint`, or use `bound --ci`.",
-                    table.where,
-                )
+                raise _does_not_factor(table)
             stratum = (table, blocks, *(fact.cell[column] for column in outside))
             district = min(districts, default=None)
             self.factors.append(Factor(fact.event, fact.given, count, district, stratum))
 
     def _forbidden(self) -> dict[Atom, Assumption]:
-        """A product is zero through its one factor that the data do not show to be positive."""
+        """The atoms that the assumptions rule out, each with the assumption that does.
+
+        A product is zero through its one factor that the data do not show to be positive.
+        """
         seen = [
             atom
             for factor in self.factors
@@ -139,7 +147,17 @@ class Likelihood:
         return forbidden
 
 
+def _does_not_factor(table: Table) -> InvalidError:
+    return InvalidError(
+        f"{table.text} does not factor by district: it leaves out a variable that joins two "
+        "districts, or conditions on a later one. Give the joint table, set `model: joint`, or "
+        "use `bound --ci`.",
+        table.where,
+    )
+
+
 def _require_counts(problem: Problem) -> None:
+    """Raises InvalidError unless the data are independent units, each counted once."""
     tables = [table for table in problem.tables if table.has_numbers]
     for said in problem.statements:
         if said.relation == "=":
@@ -157,28 +175,17 @@ def _require_counts(problem: Problem) -> None:
                 "as `n:`",
                 table.where,
             )
+        rows = table.rows
+        if rows.clusters is not None or not np.array_equal(rows.mass, rows.units):
+            design = "survey weights" if rows.clusters is None else "clusters"
+            raise InvalidError(
+                f"{table.text} has {design}. A posterior takes the units to be independent and "
+                "to count alike, so its bands would be too narrow. Use `bound --ci`.",
+                table.where,
+            )
         if table.has_missing:
             raise InvalidError(
                 f"{table.text} has missing cells, and no likelihood without a model of why. Draw "
                 "that as a variable, set `missing: drop`, or use `bound --ci`.",
                 table.where,
             )
-
-
-def _filled(table: Table, problem: Problem) -> Table:
-    """With a row for every cell of each stratum that has any. The new rows have no weight."""
-    stratum, first = group_rows(table.cells[:, : table.conditions])
-    sizes = [len(first), *(problem.variables[term.variable].size for term in table.outcomes)]
-    if (count := math.prod(sizes)) > MAX_CELLS:
-        raise TooLargeError(
-            f"{table.text} has more than {MAX_CELLS:,} cells, with the empty ones; use fewer "
-            "variables or levels",
-            table.where,
-        )
-    strata, *outcomes = np.unravel_index(np.arange(count), sizes)
-    cells = np.column_stack([table.cells[first[strata], : table.conditions], *outcomes])
-    weights = np.zeros(count)
-    weights[np.ravel_multi_index((stratum, *table.cells[:, table.conditions :].T), sizes)] = (
-        table.weights
-    )
-    return replace(table, cells=cells, weights=weights)

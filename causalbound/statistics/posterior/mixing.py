@@ -16,7 +16,7 @@ class Mixing(NamedTuple):
 
 
 def mixing(draws: Floats, chains: int) -> Mixing:
-    """Draws take the chains in turn. A NaN is a draw that was not kept, and has no influence."""
+    """The mixing of draws that take the chains in turn. A NaN was not kept, and is left out."""
     kept = ~np.isnan(draws)
     count, length = int(kept.sum()), len(draws) // (2 * chains)
     _, which, ties = np.unique(
