@@ -64,7 +64,9 @@ class Graph:
             for child in first_observed(self.children[name]):
                 parents[child].append(name)
         latents = [*map(first_observed, self.latents), *reversed(reach.values())]
-        return Graph({name: tuple(found) for name, found in parents.items()}, maximal_sets(latents))
+        ordered = {name: tuple(found) for name, found in parents.items()}
+        positions = {name: it for name, it in self.positions.items() if name in parents}
+        return Graph(ordered, maximal_sets(latents), positions)
 
     def with_one_latent(self) -> "Graph":
         """The graph of `model: joint`: one distribution over the responses of all variables."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from causalbound.problem.expression import Relation
+from causalbound.problem.knots import Knots
 
 RELATIONS: dict[Relation, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
@@ -43,6 +44,8 @@ class Variable:
     # A numeric variable is read with one level, which stands for any number. Its values are in
     # `Sample.numbers`, and a reduction gives it levels before anything is solved.
     numeric: Numeric | None = None
+    # Set, in place of `numeric`, once the variable has been put on knots.
+    knots: Knots | None = None
 
     @property
     def size(self) -> int:
@@ -51,8 +54,8 @@ class Variable:
     def compare(self, level: int, relation: Relation, other: "Variable", other_level: int) -> bool:
         """Whether a level of this variable stands in the relation to a level of another.
 
-        The bins of a cut variable are ordered by position, whatever their `values`.
+        Bins and knots are ordered by position, since several may have one score.
         """
-        left = level if self.cuts else self.scores[level]
-        right = other_level if other.cuts else other.scores[other_level]
+        left = level if self.cuts or self.knots else self.scores[level]
+        right = other_level if other.cuts or other.knots else other.scores[other_level]
         return RELATIONS[relation](left, right)

@@ -6,13 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import BinaryIO, TextIO
 
-from charset_normalizer import from_bytes
-
-from causalbound.errors import InvalidError, Location
+from causalbound.errors import InvalidError, Location, TooLargeError
 
 # How much of a file its encoding is judged by.
 ENCODING_SAMPLE_BYTES = 1 << 20
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# For files that cannot be streamed, once they are unpacked.
+MAX_LOADED_BYTES = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -53,12 +52,25 @@ def open_regular(path: str) -> BinaryIO:
     return open(path, "rb")
 
 
+def loaded(stream: BinaryIO, path: str) -> io.BytesIO:
+    """The whole of a file in memory."""
+    check_loadable(stream.seek(0, io.SEEK_END), path)
+    stream.seek(0)
+    return io.BytesIO(stream.read())
+
+
+def check_loadable(size: int, path: str) -> None:
+    if size > MAX_LOADED_BYTES:
+        message = f"this kind of file may unpack to {MAX_LOADED_BYTES:,} bytes. Save it as CSV."
+        raise TooLargeError(message, Location(path))
+
+
 def decoded(stream: BinaryIO) -> TextIO:
-    """The text of a file. Stray bytes become escapes, so distinct labels stay distinct."""
+    """The text of a file, as a stream. Stray bytes become escapes, so labels stay distinct."""
+    from ftfy import guess_bytes
+
     sample = stream.read(ENCODING_SAMPLE_BYTES) + stream.readline(ENCODING_SAMPLE_BYTES)
     stream.seek(0)
-    # The zero completes the last character of UTF-16. No text is to be refused as too messy.
-    sample += bytes(len(sample) % 2)
-    match = from_bytes(sample, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
-    encoding = best.encoding if (best := match.best()) else "utf_8"
-    return io.TextIOWrapper(stream, encoding.replace("utf_8", "utf_8_sig"), "backslashreplace")
+    # The sample ends with a whole line, whose last character a zero completes in UTF-16.
+    _, encoding = guess_bytes(sample + bytes(len(sample) % 2))
+    return io.TextIOWrapper(stream, encoding, "backslashreplace")

@@ -3,6 +3,7 @@
 import graphlib
 import heapq
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from causalbound.errors import InvalidError, Location, TooLargeError
@@ -26,6 +27,9 @@ def read_drawing(spec: Spec, document: Document) -> Drawing:
             message = f"the latent {shown(name)} is not in the graph. {mend}"
             raise InvalidError(message, document.where("latent", index))
         drawing.latent.add(name)
+    for name in sorted(drawing.latent & drawing.selected):
+        message = f"{shown(name)} is selected, so the data are given it. It cannot be latent too."
+        raise InvalidError(message, document.where("graph"))
     return drawing
 
 
@@ -55,7 +59,8 @@ def read_graph(
     graph = _sorted(parents, latents, where)
     for index, name in enumerate(randomized):
         _check_randomized(name, graph, block, document.where("randomized", index))
-    return graph
+    positions = {name: it for name, it in drawing.positions.items() if name in parents}
+    return replace(graph, positions=positions)
 
 
 def _sorted(

@@ -13,6 +13,7 @@ from causalbound.spec.words import folded, listed, number, shown, tidy
 
 # Over all variables together.
 MAX_LEVELS = 1_000_000
+BOOLEANS = ("false", "true")
 
 
 def meaning(label: str) -> float | str:
@@ -45,6 +46,12 @@ class Scale:
         for level, label in enumerate(self.variable.labels):
             key = meaning(label)
             found[key] = None if key in found else level
+        # Where there are just these two levels, false and true are 0 and 1.
+        for value, word in enumerate(BOOLEANS):
+            if len(self.variable.labels) == 2 and found.keys() >= set(BOOLEANS):
+                found[value] = found[word]
+            elif len(self.variable.labels) == 2 and found.keys() >= {0, 1}:
+                found[word] = found[value]
         return found
 
     def find(self, label: str, loosely: bool = True) -> int | None:
@@ -100,7 +107,10 @@ def labelled(name: str, labels: tuple[str, ...], declared: bool) -> Scale:
     """The scale with these levels. Numbers count as themselves, and words as their positions."""
     numbers = tuple(value for label in labels if (value := number(label)) is not None)
     is_numeric = len(numbers) == len(labels)
-    scores = numbers if is_numeric else _counted(len(labels))[1]
+    scores = _counted(len(labels))[1]
+    if is_numeric:
+        # In order of size, so that the second of two levels is the higher one however it is named.
+        scores, labels = zip(*sorted(zip(numbers, labels, strict=True)), strict=True)
     return Scale(Variable(name, labels, scores, declared=declared), is_numeric)
 
 

@@ -2,26 +2,31 @@
 
 import math
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from typing import Any, TypeAlias
 
 from causalbound.errors import CausalboundError, InvalidError
 from causalbound.problem.problem import Problem, Scenario
-from causalbound.spec.data.distribution import distribution, of_every_variable
+from causalbound.problem.table import Table
+from causalbound.spec.data import slices
 from causalbound.spec.data.tables import Draft, Levels
 from causalbound.spec.document import MAX_SPEC_CHARACTERS, Document, from_mapping, from_yaml
 from causalbound.spec.files import Bundle, Files, decoded, open_regular
 from causalbound.spec.graph import read_drawing, read_graph
+from causalbound.spec.information import (
+    given_selection,
+    names_in,
+    names_in_tables,
+    read_information,
+)
 from causalbound.spec.language.scope import Names
 from causalbound.spec.language.sentences import Resolver, expectation
-from causalbound.spec.language.syntax import Sentence, is_probability, parse
-from causalbound.spec.levels import MAX_LEVELS, Scale, declare
-from causalbound.spec.schema import DataKeys, Range, Spec, validate
-from causalbound.spec.sightings import Sightings
+from causalbound.spec.language.syntax import Sentence, parse
+from causalbound.spec.schema import Spec, validate
+from causalbound.spec.variables import declared_levels, final_scales
 from causalbound.spec.words import listed, shown, suggestion, tidy
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Bundle
@@ -48,36 +53,30 @@ def read(source: Source, *, parameters: Mapping[str, float] | None = None) -> Pr
     scenarios = {
         name: _parsed(it, document, "scenarios", name) for name, it in spec.scenarios.items()
     }
-    information = list(_information(spec, names, document))
-    stated = [item for item in information if isinstance(item, Sentence)]
-    drafts = [item for item in information if isinstance(item, Draft)]
-    named = _words([*asked.values(), *assumed, *stated, *chain(*scenarios.values())])
+    drafts, stated = read_information(spec, names, drawing.selected, document)
+    named = names_in([*asked.values(), *assumed, *stated, *chain(*scenarios.values())])
 
-    levels = _levels(spec, names, named, document)
+    levels = declared_levels(spec, names, named, document)
     if drafts:
+        drafts = given_selection(drafts, drawing.selected, levels)
         # Levels for a node that nothing measures, declares or names would be an assumption.
-        measured = {slot.variable for draft in drafts for slot in draft.distribution.slots}
-        in_tables = _words(draft.distribution.sentence for draft in drafts)
-        graph = graph.project({*measured, *map(tidy, spec.variables), *named, *in_tables})
-        covariates = tuple(name for name in covariates if name in graph.parents)
-        names = replace(names, variables=graph.parents, covariates=covariates)
+        graph = graph.project({*names_in_tables(drafts), *map(tidy, spec.variables), *named})
+        names = replace(names, variables=graph.parents)
     drafts = [draft.counted(levels, files, values) for draft in drafts]
-    scales = _scales(levels, drafts, names)
+    drafts += [it.counted(levels, files, values) for it in map(slices.margin, drafts[:]) if it]
 
-    resolver = Resolver(names, scales)
-    tables = [draft.table(levels, resolver.scope(draft.distribution.sentence)) for draft in drafts]
-    if unmeasured := [name for name in levels if name not in scales]:
-        note = f"in no table, and so taken as latent: {listed(unmeasured)}"
-        tables[0] = replace(tables[0], notes=(*tables[0].notes, note))
+    resolver = Resolver(names, final_scales(levels, drafts, names))
+    tables = _tables(drafts, levels, resolver)
     for sentence in stated:
         resolver.fact(sentence, may_be_event=False)
     for sentence in assumed:
         resolver.fact(sentence, may_be_event=True)
     for name, sentence in asked.items():
         resolver.query(name, sentence)
-    return Problem(
+    answers = [f"{query}[{name}]" for query in resolver.queries for name in scenarios]
+    problem = Problem(
         graph=graph,
-        variables={name: scale.variable for name, scale in scales.items()},
+        variables={name: scale.variable for name, scale in resolver.scales.items()},
         queries=tuple(resolver.queries.values()),
         tables=tuple(tables),
         statements=tuple(resolver.statements),
@@ -85,17 +84,17 @@ def read(source: Source, *, parameters: Mapping[str, float] | None = None) -> Pr
         parameters=values,
         model=spec.model,
         expectations=tuple(
-            expectation(
-                text, _answers(resolver.queries, scenarios), document.where("expect", index)
-            )
+            expectation(text, answers or list(resolver.queries), document.where("expect", index))
             for index, text in enumerate(spec.expect)
         ),
-        covariates=covariates,
-        randomized=tuple(name for name in randomized if name in scales),
+        covariates=tuple(name for name in covariates if name in graph.parents),
+        randomized=tuple(name for name in randomized if name in graph.parents),
         scenarios=tuple(_scenario(name, lines, resolver) for name, lines in scenarios.items()),
         name=spec.name,
         source=document.name,
     )
+    _check_strata_are_measured(problem, covariates)
+    return problem
 
 
 def bundle(path: str | os.PathLike[str]) -> Bundle:
@@ -145,51 +144,6 @@ def _parsed(lines: Iterable[str], document: Document, *path: str) -> list[Senten
     return [parse(text, document.where(*path, index)) for index, text in enumerate(lines)]
 
 
-def _words(sentences: Iterable[Sentence]) -> set[str]:
-    """Every name in some expressions, be it of a variable, a level or a function."""
-    words = set()
-    stack = [node for it in sentences for node in (it.root, *(over for _, over in it.ranges))]
-    while stack:
-        node = stack.pop()
-        words.add(node.word)
-        stack += [*node.parts, *node.given, *(over for _, over in node.ranges)]
-    return words
-
-
-def _levels(spec: Spec, names: Names, named: Collection[str], document: Document) -> Levels:
-    """The declared scale of each variable, or the sightings in which its values will gather."""
-    levels: dict[str, Scale | Sightings] = {
-        name: Sightings(name, document.where("graph"), name in names.covariates, name in named)
-        for name in names.variables
-    }
-    room = MAX_LEVELS
-    for key, declared in spec.variables.items():
-        name, where = tidy(key), document.where("variables", key)
-        if name not in levels:
-            raise InvalidError(names.not_a_variable(name), where)
-        if isinstance(declared, Range):
-            levels[name] = Sightings(name, where, is_numeric=True, limits=declared.range)
-        elif isinstance(declared, str):
-            is_numeric = declared == "numeric"
-            levels[name] = Sightings(name, where, is_nominal=not is_numeric, is_numeric=is_numeric)
-        else:
-            levels[name] = scale = declare(name, declared, room, where)
-            room -= scale.variable.size
-    return levels
-
-
-def _scales(levels: Levels, drafts: Iterable[Draft], names: Names) -> dict[str, Scale]:
-    """The final scale of each variable, once all tables are read."""
-    scales = {
-        name: source if isinstance(source := levels[name], Scale) else source.scale
-        for name in names.variables
-    }
-    for name in {name for draft in drafts for name in draft.indicators(names.covariates)}:
-        if not scales[name].variable.numeric:
-            scales[name] = scales[name].with_level_for_missing()
-    return scales
-
-
 def _scenario(name: str, lines: Iterable[Sentence], base: Resolver) -> Scenario:
     resolver = Resolver(base.names, base.scales)
     for sentence in lines:
@@ -197,34 +151,25 @@ def _scenario(name: str, lines: Iterable[Sentence], base: Resolver) -> Scenario:
     return Scenario(name, tuple(resolver.statements), tuple(resolver.assumptions))
 
 
-def _answers(queries: Collection[str], scenarios: Collection[str]) -> list[str]:
-    """The names under which the queries are answered."""
-    return [f"{query}[{name}]" for query in queries for name in scenarios] or list(queries)
+def _tables(drafts: Iterable[Draft], levels: Levels, resolver: Resolver) -> list[Table]:
+    """The finished tables. What a slice says besides goes among the resolver's statements."""
+    tables = []
+    for draft in drafts:
+        tables.append(draft.table(levels, resolver.scope(draft.distribution.sentence)))
+        resolver.statements += slices.totals(draft, tables[-1])
+    if unmeasured := [name for name in levels if name not in resolver.scales]:
+        note = f"in no table, and so taken as latent: {listed(unmeasured)}"
+        tables[0] = replace(tables[0], notes=(*tables[0].notes, note))
+    return tables
 
 
-def _information(spec: Spec, names: Names, document: Document) -> Iterator[Draft | Sentence]:
-    """Each table and statement."""
-
-    def draft(keys: DataKeys, sentence: Sentence | None, *path: str | int) -> Draft:
-        where = document.where(*path or ["data"])
-        form = distribution(sentence, names) if sentence else of_every_variable(names, where)
-        return Draft(form, keys, where, partial(document.where, *path))
-
-    _check_keys_have_data(spec, document)
-    if spec.data is not None:
-        yield draft(spec, None)
-    for index, item in enumerate(spec.information):
-        path = "information", index
-        if isinstance(item, str):
-            sentence = parse(item, document.where(*path))
-            yield draft(DataKeys(), sentence, *path) if is_probability(sentence.root) else sentence
-        else:
-            _check_keys_have_data(item, document, *path)
-            where = document.where(*path, "distribution")
-            yield draft(item, parse(item.distribution, where) if item.distribution else None, *path)
-
-
-def _check_keys_have_data(keys: DataKeys, document: Document, *path: str | int) -> None:
-    if keys.data is None and (extra := sorted(keys.model_fields_set & {*DataKeys.model_fields})):
-        message = f"there is '{extra[0]}' but no 'data' beside it. Put it with its table's 'data'."
-        raise InvalidError(message, document.where(*path, extra[0]))
+def _check_strata_are_measured(problem: Problem, covariates: Iterable[str]) -> None:
+    """What holds within the strata of all covariates need not hold within those of some."""
+    lost = [name for name in covariates if name not in problem.covariates]
+    for statement in chain(problem.statements, *(it.statements for it in problem.scenarios)):
+        if lost and statement.per_stratum:
+            message = (
+                f"{shown(statement.text)} holds within the strata of the covariates, but no table "
+                f"has {listed(lost)}. Add the data, or declare the levels."
+            )
+            raise InvalidError(message, statement.where)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from causalbound.errors import InvalidError, Location, TooLargeError
 from causalbound.problem.table import MISSING
 from causalbound.problem.text import number_text
 from causalbound.problem.variable import Numeric, Variable
-from causalbound.spec.levels import Scale, declaration, labelled, meaning
+from causalbound.spec.levels import BOOLEANS, Scale, declaration, labelled, meaning
 from causalbound.spec.words import listed, shown, tidy
 
 # An undeclared column with more numbers than this is numeric.
@@ -38,6 +39,8 @@ class Sightings:
     is_numeric: bool = False
     # The declared range of a numeric variable. With `observed` it is None.
     limits: tuple[float, float] | None = (-math.inf, math.inf)
+    # The categories of its ordered columns, lowest first.
+    order: list[float | str] = field(default_factory=list)
     codes: dict[float | str, int] = field(default_factory=dict)
     spellings: list[set[str]] = field(default_factory=list)
     places: list[Location] = field(default_factory=list)
@@ -56,7 +59,7 @@ class Sightings:
         self.spellings[code].add(tidy(label))
         if len(self.numbers) > FEW_LEVELS and not self.is_nominal:
             self._become_numeric()
-        elif code - len(self.numbers) >= FEW_LEVELS and self.is_named and not self.is_covariate:
+        elif code - len(self.numbers) >= FEW_LEVELS and not self._may_have_many_labels:
             message = (
                 f"{self.name} shows more than {FEW_LEVELS} labels, such as {shown(label)}. Check "
                 f"its column, or declare its levels: {declaration(self.name, '[...]')}."
@@ -67,12 +70,27 @@ class Sightings:
             raise TooLargeError(message, where)
         return code
 
+    def add_ordered(self, labels: Sequence[str], where: Location) -> None:
+        """Takes the categories of an ordered column as the levels, as if they were declared."""
+        order = list(dict.fromkeys(map(meaning, labels)))
+        if self.order not in ([], order):
+            mend = declaration(self.name, "[...]")
+            message = f"the tables order the categories of {self.name} differently. Add {mend}."
+            raise InvalidError(message, where)
+        self.order, self.is_nominal = order, True
+        for label in labels:
+            self.add(label, where)
+
     def _become_numeric(self) -> None:
         self.is_numeric = True
         for key, place in zip(self.codes, self.places, strict=True):
             if isinstance(key, str):
                 message = f"{self.name} shows {shown(self._label(key))}, which {self.no_number}"
                 raise InvalidError(message, place)
+
+    @property
+    def _may_have_many_labels(self) -> bool:
+        return self.is_covariate or self.is_nominal or not self.is_named
 
     @property
     def no_number(self) -> str:
@@ -101,6 +119,11 @@ class Sightings:
             return self._numeric_scale()
         if self.codes.keys() <= {0.0, 1.0}:
             return labelled(self.name, ("0", "1"), declared=False)
+        if self.codes.keys() == set(self.order):
+            return labelled(self.name, tuple(map(self._label, self.order)), declared=True)
+        if self.codes.keys() <= set(BOOLEANS):
+            labels = tuple(self._label(key) if key in self.codes else key for key in BOOLEANS)
+            return Scale(Variable(self.name, labels, (0.0, 1.0), declared=False))
         keys = sorted(self.codes, key=lambda key: (isinstance(key, str), key))
         labels = tuple(map(self._label, keys))
         mend = declaration(self.name, f"[{listed(labels)}, ...]")

@@ -75,7 +75,7 @@ def test_what_confounds_one_covariate_confounds_all():
         ("A -- B", {}, "Edges are"),
         ("blood pressure -> Y", {}, "quotes"),
         ("A, B -> Y", {}, "{A B}"),
-        ("{A B -> Y", {}, "A name should"),
+        ("{A B -> Y", {}, "Close every brace"),
         ("A ->", {}, "unexpected end"),
         ("Hidden -> A", {"latent": "Hiden"}, "Did you mean 'Hidden'"),
         ("U", {"latent": "U"}, "no observed variable"),

@@ -1,8 +1,10 @@
 import re
+from math import inf
 
 import pytest
 
 from causalbound.errors import InvalidError
+from causalbound.problem.variable import Numeric
 from causalbound.spec import read
 from causalbound.spec.starter import starter
 
@@ -14,7 +16,7 @@ def started(tmp_path, write):
         path = tmp_path / "specs" / "first.yaml"
         text = starter(None if data is None else write("my data #1.csv", data), path)
         # The suggestions have to work too, once their comment signs are removed.
-        path.write_text(re.sub(r"(?m)^# (assume:|expect:|  - )", r"\1", text), "utf-8")
+        path.write_text(re.sub(r"(?m)^# (cluster:|covariates:|assume:|expect:|  - )", r"\1", text), "utf-8")
         problem = read(path)
         assert len(problem.assumptions) == len(problem.expectations) == 1
         return problem
@@ -46,9 +48,22 @@ def test_from_a_file(started, data, labels, size):
     assert problem.tables[0].size == size
 
 
-def test_a_continuous_column_is_cut_at_its_median(started):
-    problem = started("treated,wage\n" + "".join(f"{i % 2},{100 + i}\n" for i in range(41)))
-    assert problem.variables["wage"].cuts == (120,)
+@pytest.mark.parametrize("header", ["treated,wage", "a,b"])
+def test_a_numeric_outcome_is_neither_cut_nor_given_a_range(started, header):
+    problem = started(f"{header}\n" + "".join(f"{i % 2},{100 + i}\n" for i in range(41)))
+    assert problem.variables[header.split(",")[1]].numeric == Numeric(-inf, inf, (100, 140))
+
+
+def test_a_numeric_treatment_is_cut_at_its_median(started):
+    problem = started("dose,died\n" + "".join(f"{100 + i},{i % 2}\n" for i in range(41)))
+    assert problem.variables["dose"].cuts == (120,)
+
+
+def test_clusters_and_covariates_are_suggested(started):
+    rows = (f"p{i},g{i // 3},{i * i % 47},{i % 2},{i % 3 // 2}\n" for i in range(90))
+    problem = started("name,place,age now,X,Y\n" + "".join(rows))
+    assert problem.covariates == ("age now",)
+    assert problem.tables[0].rows.clusters.max() == 29
 
 
 def test_a_file_without_two_variables(started):

@@ -66,6 +66,8 @@ class Counter:
         if margins.starts_with_units(head, sheet, self._used()):
             self.notes.append(f"{self._place(first)} holds units, not data, and was skipped")
             first, head = first.take(slice(1, None)), head.take(slice(1, None))
+        for coder in filter(None, self.coders) if layout.mass is None else ():
+            coder.refuse_identifier(head)
         for batch in self._without_total(first, batches, head):
             self._add(batch)
         if self.filter:
@@ -96,14 +98,19 @@ class Counter:
         def column(index: int | None) -> Column | None:
             return None if index is None else Column.of(self.sheet, index, head)
 
+        def coder(index: int, levels: Scale | Sightings) -> Coder:
+            declared = levels if isinstance(levels, Scale) else None
+            return Coder(Column.of(self.sheet, index, head, declared), levels)
+
         self.tally = Tally(self.sheet.where)
+        self.notes += self.sheet.notes
         self.mass, self.weight = column(self.layout.mass), column(self.layout.weight)
         self.clusters = (found := column(self.layout.cluster)) and ClusterCoder(found)
         self.coders = [
-            None if (found := column(index)) is None else Coder(found, self.levels[slot.variable])
+            None if index is None else coder(index, self.levels[slot.variable])
             for slot, index in zip(self.distribution.slots, self.layout.slots, strict=True)
         ]
-        self.variables = {coder.column.index: coder.is_declared for coder in self.coders if coder}
+        self.variables = {it.column.index: it.is_declared for it in self.coders if it}
 
     def _used(self) -> margins.Declared:
         numeric = {column.index: lambda _: False for column in (self.mass, self.weight) if column}

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import TextIO
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from causalbound.arrays import Ints
@@ -28,14 +29,21 @@ NEWLINE, QUOTE, SPACE = b'\n" '
 
 def read_delimited(stream: TextIO, path: str, wanted: Sequence[str]) -> Sheet:
     lines = _lines(stream, path)
-    top = list(islice(lines, MAX_TITLE_LINES + 1))
+    top = [line.removeprefix("\ufeff") for line in islice(lines, MAX_TITLE_LINES + 1)]
     if any("\0" in line for line in top):
         message = "this is not a text file. Save it as CSV in UTF-8, or give it its own extension."
         raise InvalidError(message, Location(path))
-    delimiter, cells, start, end = _find_header(top, wanted)
+    delimiter, cells, start, end = _find_header(top, wanted, DELIMITERS)
+    if len(cells) == 1:
+        # Titles and labels hold spaces too, so spaces separate cells only if nothing else does.
+        spaced = _find_header(top, wanted, " ")
+        if score(spaced[1], wanted) > score(cells, wanted):
+            delimiter, cells, start, end = spaced
     if not cells:
         raise InvalidError("the file is empty. It needs a header and rows.", Location(path))
     header = header_names(cells)
+    if _has_row_names(top[start:], delimiter, len(header)):
+        header.insert(0, "")
     check_title((line.split(delimiter) for line in top[:start]), header, path)
     body = _Body(path, header, delimiter, top[start], end)
     batches = body.batches("".join(top[end:]), stream)
@@ -51,11 +59,22 @@ def _lines(stream: TextIO, path: str) -> Iterator[str]:
         yield line
 
 
-def _find_header(top: Sequence[str], wanted: Sequence[str]) -> tuple[str, list[str], int, int]:
+def _has_row_names(lines: Sequence[str], delimiter: str, width: int) -> bool:
+    """Whether R's `write.table` began each row with a quoted name, which the header leaves out."""
+    if len(lines) < 2 or not all(line.startswith('"') for line in lines):
+        return False
+    rows = list(csv.reader(lines[1:], delimiter=delimiter, skipinitialspace=True))
+    is_longer = all(len(row) == width + 1 and row[-1] for row in rows)
+    return is_longer and len({row[0] for row in rows}) == len(rows)
+
+
+def _find_header(
+    top: Sequence[str], wanted: Sequence[str], delimiters: str
+) -> tuple[str, list[str], int, int]:
     """The delimiter, cells and lines of the first row that holds the most of the wanted names."""
     best, most = (",", list[str](), 0, 0), (-1, 0)
     for start, line in enumerate(top):
-        for delimiter in [mark for mark in DELIMITERS if mark in line] or ",":
+        for delimiter in [mark for mark in delimiters if mark in line] or ",":
             reader = csv.reader(top[start : start + 5], delimiter=delimiter, skipinitialspace=True)
             try:
                 cells = next(reader)
@@ -72,11 +91,14 @@ def _find_header(top: Sequence[str], wanted: Sequence[str]) -> tuple[str, list[s
 
 
 def _gather(data: NDArray[np.uint8], starts: Ints, ends: Ints) -> Cells:
+    """The cells between some offsets. `data` has room for the longest cell after its last."""
     lengths = ends - starts
-    size = min(max(int(lengths.max()), 1), MAX_CELL_BYTES + 1)
-    cells = np.empty((len(starts), size), np.uint8)
-    for offset in range(size):
-        cells[:, offset] = data[offset:].take(starts, mode="clip") * (lengths > offset)
+    size = min(max(int(lengths.max(initial=0)), 1), MAX_CELL_BYTES + 1)
+    cells = sliding_window_view(data, size)[starts]
+    if lengths.min(initial=size) < size:
+        cells *= (
+            np.arange(size, dtype=np.uint8) < np.minimum(lengths, size).astype(np.uint8)[:, None]
+        )
     return cells.view(f"S{size}")[:, 0]
 
 
@@ -101,7 +123,10 @@ class _Body:
         """None unless each line is one full row, with quotes only where CSV puts them."""
         if len(block) < SMALL_BLOCK or "\0" in block or self.header_text in block:
             return None
-        data = np.frombuffer(block.encode(), np.uint8)
+        if self.delimiter == " " and any(gap in f"\n{block}" for gap in ("  ", "\n ", " \n")):
+            return None
+        padded = np.frombuffer(block.encode() + bytes(MAX_CELL_BYTES + 1), np.uint8)
+        data = padded[: -MAX_CELL_BYTES - 1]
         is_newline = data == NEWLINE
         is_end = is_newline | (data == ord(self.delimiter))
         has_ink = (data > SPACE) & (data < 128) & ~is_end
@@ -122,16 +147,16 @@ class _Body:
         if not np.logical_or.reduceat(has_ink, starts[::width]).all():
             return None
 
-        def column(index: int) -> Cells:
-            first, last = starts[index::width], ends[index::width]
+        def read(index: int, which: Ints) -> Cells:
+            first, last = starts[index::width][which], ends[index::width][which]
             if not has_quotes:
-                return _gather(data, first, last)
+                return _gather(padded, first, last)
             quoted = data[first] == QUOTE
-            cells = _gather(data, first + quoted, last - quoted)
+            cells = _gather(padded, first + quoted, last - quoted)
             return np.strings.replace(cells, b'""', b'"') if b'"' in cells.tobytes() else cells
 
         self.line += rows
-        return Batch(np.arange(self.line - rows + 1, self.line + 1), column)
+        return Batch(np.arange(self.line - rows + 1, self.line + 1), np.arange(rows), read)
 
     def parse(self, block: str, rest: Iterable[str]) -> Batch:
         """The rows that start in the block. The last may run on into the rest of the file."""

@@ -1,20 +1,29 @@
 """Numbers and missing values as they are written in a column."""
 
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
 
-from causalbound.arrays import Bools, Floats, Ints
-from causalbound.spec.data.sheet import MAX_CELL_BYTES, Batch, Cells, Sheet, distinct
-from causalbound.spec.words import MINUS, fraction, number, shown
+from causalbound.arrays import Bools, Floats
+from causalbound.spec.data.sheet import (
+    MAX_CELL_BYTES,
+    Batch,
+    Cells,
+    Sheet,
+    as_cells,
+    distinct,
+    texts,
+)
+from causalbound.spec.levels import Scale, meaning
+from causalbound.spec.words import MINUS, as_text, fraction, number, shown
 
 MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", ".", "~"})
 # 1,234 and 1.234 each have two readings.
 EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+SAME_DIGITS = bytes.maketrans(b"23456789", b"11111111")
 GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([, '\u2019\xa0\u202f]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([. '\u2019\xa0\u202f]\d{3})+(,\d*)?"),
@@ -40,11 +49,23 @@ def looks_numeric(text: str) -> bool:
     return any(_with_point(text.removesuffix("%").strip(), mark) for mark in GROUPED)
 
 
-def decimal_marks(sample: Iterable[str], delimiter: str) -> str:
+def _prefers_labels(labels: Mapping[float | str, str], levels: Scale | None) -> bool:
+    """Whether a column is read by its value labels. Choosing cell by cell would mix the two."""
+    if levels is None or levels.variable.cuts:
+        # R saves a factor of 0 and 1 as the codes 1 and 2, labelled "0" and "1".
+        return all(number(label) is not None for label in labels.values())
+    by_label = sum(levels.find(label) is not None for label in labels.values())
+    by_code = sum(levels.find(str(code)) is not None for code in labels)
+    return by_label >= max(by_code, 1)
+
+
+def decimal_marks(sample: Iterable[bytes], delimiter: str) -> str:
     """The decimal marks that a column could be using."""
+    # Cells that differ only in their digits show the same marks, so each shape is judged once.
+    shapes = set(b"\0".join(sample).translate(SAME_DIGITS).split(b"\0"))
     shown_marks = {
         mark
-        for text in sample
+        for text in (as_text(shape).strip() for shape in shapes)
         if ("." in text or "," in text) and not EITHER.fullmatch(text)
         for mark in GROUPED
         if _with_point(text.removesuffix("%").strip(), mark)
@@ -56,16 +77,31 @@ def decimal_marks(sample: Iterable[str], delimiter: str) -> str:
 
 @dataclass(frozen=True)
 class Column:
+    """One column of a sheet, with the notation that was chosen for it."""
+
     sheet: Sheet
     index: int
+    # The decimal marks that it could be using.
     marks: str
+    # The value labels of Stata or SPSS, if they are read in place of the codes.
+    labels: Mapping[float | str, str]
     # The cause and the mend for text where a number is needed.
     no_number: str = "is not a number. Mend it, or delete the row if it is no data."
 
     @classmethod
-    def of(cls, sheet: Sheet, index: int, head: Batch) -> "Column":
-        sample = distinct(head.column(index))[0] if sheet.is_typed else ()
-        return cls(sheet, index, decimal_marks(sample, sheet.delimiter))
+    def of(cls, sheet: Sheet, index: int, head: Batch, levels: Scale | None = None) -> "Column":
+        """The column as its first rows show it. `levels` are those declared for its variable."""
+        marks = decimal_marks(
+            head.column(index).tolist() if sheet.is_typed else (), sheet.delimiter
+        )
+        labels = sheet.labels.get(index, {})
+        return cls(sheet, index, marks, labels if _prefers_labels(labels, levels) else {})
+
+    def cells(self, batch: Batch) -> Cells:
+        if not self.labels:
+            return batch.column(self.index)
+        words, codes = distinct(batch.column(self.index))
+        return as_cells(self.labels.get(meaning(word), word) for word in words)[codes]
 
     @property
     def name(self) -> str:
@@ -87,11 +123,8 @@ class Column:
         return _with_point(text, ".") or _with_point(text, ",") or text
 
     def error(self, batch: Batch, row: int, cause: str) -> Exception:
-        (text,) = batch.row(row, [self.index])
+        (text,) = texts(self.cells(batch.take(slice(row, row + 1))))
         return self.sheet.error(batch.lines[row], f"{shown(text)} in column {self.name} {cause}")
-
-    def failure(self, batch: Batch, codes: Ints, code: int, cause: object) -> Exception:
-        return self.error(batch, int(np.argmax(codes == code)), str(cause))
 
     def refuse(self, batch: Batch, is_bad: Bools, cause: str) -> None:
         """Reports the first bad cell, if there is one."""
@@ -100,8 +133,7 @@ class Column:
 
     def numbers(self, batch: Batch) -> Floats:
         """The number in each row, or NaN where the cell is missing."""
-        cells = batch.column(self.index)
-        if (quick := self._ordinary(cells)) is not None:
+        if (quick := self._ordinary(self.cells(batch))) is not None:
             return quick
         return self.with_rounding(batch, shares=False)[0]
 
@@ -116,21 +148,22 @@ class Column:
                 cells = np.frombuffer(raw.replace(b",", b"."), cells.dtype)
             if (absent := (cells == b"") | (cells == b"NA")).any():
                 cells = np.where(absent, b"nan", cells)
-        with suppress(ValueError):
+        try:
             values = cells.astype(np.float64)
-            return None if np.isinf(values).any() else values
-        return None
+        except ValueError:
+            return None
+        return None if np.isinf(values).any() else values
 
     def with_rounding(self, batch: Batch, shares: bool = True) -> tuple[Floats, Floats]:
         """The numbers and half a unit of each one's last digit. Shares may be 25% or 1/4."""
-        words, codes = distinct(batch.column(self.index))
+        words, codes = distinct(self.cells(batch))
         values = np.full((len(words), 2), np.nan)
         for code, word in enumerate(words):
             try:
                 if not is_missing(word):
                     values[code] = self._share(word) if shares else (self._number(word), 0)
             except ValueError as cause:
-                raise self.failure(batch, codes, code, cause) from None
+                raise self.error(batch, int(np.argmax(codes == code)), str(cause)) from None
         return values[codes, 0], values[codes, 1]
 
     def _number(self, word: str) -> float:

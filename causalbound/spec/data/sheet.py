@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from causalbound.arrays import Ints
+from causalbound.arrays import Bools, Ints
 from causalbound.errors import InvalidError, Location
 from causalbound.spec.words import as_text
 
@@ -22,21 +22,26 @@ HEAD_ROWS = 5_000
 
 @dataclass(frozen=True)
 class Batch:
+    """Some rows of a sheet, in order. A column costs nothing until it is asked for."""
+
     # Where each row is in its file.
     lines: Ints
-    column: Callable[[int], Cells]
+    # `read(column, rows)` gives the cells, so `rows` are positions in whatever holds them.
+    rows: Ints
+    read: Callable[[int, Ints], Cells]
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def take(self, rows: Any) -> "Batch":
-        return Batch(self.lines[rows], lambda index: self.column(index)[rows])
+    def take(self, which: slice | Bools) -> "Batch":
+        return Batch(self.lines[which], self.rows[which], self.read)
 
-    def texts(self, column: int) -> list[str]:
-        return texts(self.column(column))
+    def column(self, index: int) -> Cells:
+        return self.read(index, self.rows)
 
     def row(self, row: int, columns: Iterable[int]) -> list[str]:
-        return [as_text(self.column(column)[row]).strip() for column in columns]
+        """The text of one row in some columns."""
+        return [texts(self.read(column, self.rows[[row]]))[0] for column in columns]
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,9 @@ class Sheet:
     is_typed: bool = False
     # The value labels of Stata and SPSS, by column.
     labels: Mapping[int, Mapping[float | str, str]] = field(default_factory=dict)
+    # The categories of each ordered column of a frame, lowest first.
+    orders: Mapping[int, Sequence[str]] = field(default_factory=dict)
+    notes: Sequence[str] = ()
     # The lines that held delimiters and nothing else, noted as they are met.
     empty_rows: list[int] = field(default_factory=list)
 
@@ -72,7 +80,10 @@ def texts(cells: Cells) -> list[str]:
 
 
 def batch_of(lines: Sequence[int], rows: Sequence[Sequence[str]]) -> Batch:
-    return Batch(np.array(lines, np.int64), lambda index: as_cells([row[index] for row in rows]))
+    def read(index: int, which: Ints) -> Cells:
+        return as_cells([rows[row][index] for row in which.tolist()])
+
+    return Batch(np.array(lines, np.int64), np.arange(len(rows)), read)
 
 
 def distinct(cells: Cells) -> tuple[list[str], Ints]:

@@ -1,13 +1,15 @@
 """Whatever a table's `data` may be, as a sheet."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 
+from causalbound.arrays import Ints
 from causalbound.errors import CausalboundError, InvalidError, Location
 from causalbound.spec.data.delimited import read_delimited
 from causalbound.spec.data.formats import READERS
@@ -15,8 +17,10 @@ from causalbound.spec.data.frames import read_frame
 from causalbound.spec.data.header import header_names
 from causalbound.spec.data.sheet import Batch, Cells, Sheet, as_cells
 from causalbound.spec.files import Files, decoded
-from causalbound.spec.words import as_text, shown
+from causalbound.spec.words import as_text, listed, shown
 
+# In an archive: folders, hidden files such as those that macOS adds, and a README.
+NO_DATA = re.compile(r"/$|(^|/)(\.|readme)[^/]*$", re.IGNORECASE)
 Place = Callable[..., Location]
 
 
@@ -29,15 +33,38 @@ def open_sheet(data: Any, wanted: Sequence[str], files: Files, place: Place) -> 
         yield read_frame(data, place())
     else:
         path = files.path(os.fspath(data))
-        with files.open(path, place()) as stream:
-            reader = READERS.get(os.path.splitext(path)[1].lower())
-            if reader is None:
-                with decoded(stream) as text:
-                    yield read_delimited(text, path, wanted)
-            else:
-                with _library_errors(path):
+        with ExitStack() as stack:
+            stream = stack.enter_context(files.open(path, place()))
+            with _library_errors(path):
+                stream, name = _unpacked(stream, path)
+                stack.enter_context(stream)
+                if reader := READERS.get(_extension(name)):
                     sheet = reader(stream, path, wanted)
-                yield replace(sheet, batches=_guarded(sheet.batches, path))
+                else:
+                    sheet = read_delimited(stack.enter_context(decoded(stream)), path, wanted)
+            yield replace(sheet, batches=_guarded(sheet.batches, path))
+
+
+def _extension(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
+
+
+def _unpacked(stream: BinaryIO, path: str) -> tuple[BinaryIO, str]:
+    """The file inside a .gz or .zip file, and its name. Any other file is returned as it is."""
+    if _extension(path) == ".gz":
+        import gzip
+
+        return cast(BinaryIO, gzip.open(stream)), os.path.splitext(path)[0]
+    if _extension(path) != ".zip":
+        return stream, path
+    import zipfile
+
+    archive = zipfile.ZipFile(stream)
+    names = [name for name in archive.namelist() if not NO_DATA.search(name)]
+    if len(names) != 1:
+        message = f"the archive holds {listed(names) or 'no file'}. It should hold one data file."
+        raise InvalidError(message, Location(path))
+    return cast(BinaryIO, archive.open(names[0])), names[0]
 
 
 @contextmanager
@@ -67,18 +94,18 @@ def _inline(rows: Sequence[Any], place: Place) -> Sheet:
     keys = list(dict.fromkeys(key for row in rows for key in row))
     lines = [place(index).line or -1 - index for index in range(len(rows))]
 
-    def column(index: int) -> Cells:
+    def read(index: int, which: Ints) -> Cells:
         key = keys[index]
-        for number, row in enumerate(rows):
-            if isinstance(row.get(key, []), list | dict):
+        for number in which.tolist():
+            if isinstance(rows[number].get(key, []), list | dict):
                 message = (
                     f"row {number + 1} has no single value for {shown(str(key))}. Give every row "
                     "the same keys, with NA where a value is missing."
                 )
                 raise InvalidError(message, place(number))
-        return as_cells(as_text(row[key]) for row in rows)
+        return as_cells(as_text(rows[number][key]) for number in which.tolist())
 
     if not rows:
         raise InvalidError("'data' has no rows. Add some, or leave the key out.", place())
     header = [name for key in keys for name in header_names([str(key)])]
-    return Sheet(place(), header, iter([Batch(np.array(lines), column)]))
+    return Sheet(place(), header, iter([Batch(np.array(lines), np.arange(len(rows)), read)]))

@@ -61,6 +61,8 @@ class Draft:
                 "their own size; if units come in groups, name the groups with 'cluster:'."
             )
             raise InvalidError(message, place("n"))
+        if keys.n is not None and self.distribution.sliced:
+            raise InvalidError("a slice takes no 'n'. Give the counts of all units.", place("n"))
         if keys.cluster is not None and counts.kind == "probabilities":
             raise InvalidError(
                 "'cluster' needs units or counts, not a column prob.", place("cluster")
@@ -125,14 +127,16 @@ class Draft:
             notes.append(self._missing_note(counts, lacks, sums))
         if counts.kind == "weights":
             notes.append("survey weights: the sample size is the effective one")
-        if counts.kind == "probabilities":
+        if counts.kind == "probabilities" and not self.distribution.sliced:
             strata = cells[kept, : table.conditions]
             sums[kept], parts = rescaled(strata, sums[kept], counts.excluded, counts.where)
             sums *= self.keys.n / parts if self.keys.n else 1
         if self.keys.missing == "drop" and lacks.any():
             variables = [scope.scales[term.variable].variable for term in table.columns]
             is_complete = ~lacks.any(axis=1)
-            check_drop(cells[kept], is_complete[kept], variables, counts.where)
+            check_drop(
+                cells[kept], is_complete[kept], variables, scope.names.covariates, counts.where
+            )
             kept &= is_complete
 
         rows = np.flatnonzero(kept)

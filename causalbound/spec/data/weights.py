@@ -40,11 +40,19 @@ def rescaled(strata: Ints, sums: Floats, excluded: Floats, where: Location) -> t
     raise InvalidError(message, where)
 
 
-def check_drop(cells: Ints, kept: Bools, variables: Sequence[Variable], where: Location) -> None:
+def check_drop(
+    cells: Ints,
+    kept: Bools,
+    variables: Sequence[Variable],
+    covariates: Sequence[str],
+    where: Location,
+) -> None:
+    """Refuses to drop every row of a level. A rare label of a covariate may go by chance."""
     if not kept.any():
         raise InvalidError("every row has a missing cell, so 'missing: drop' leaves none.", where)
     for column, variable in zip(cells.T, variables, strict=True):
-        if lost := set(column[~kept].tolist()) - set(column[kept].tolist()) - {MISSING}:
+        lost = np.setdiff1d(column[~kept], column[kept])
+        if len(lost := lost[lost != MISSING]) and variable.name not in covariates:
             message = (
                 f"'missing: drop' would remove every row with {variable.name} = "
                 f"{variable.labels[min(lost)]}, so the cells are not missing at random. Use "
