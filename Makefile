@@ -29,4 +29,6 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	$(BIN)/pip install --quiet --disable-pip-version-check --only-binary :all: pplpy \
+		|| echo "pplpy has no wheel here, so the tests of formula are skipped."
 	touch $@ .venv/installed

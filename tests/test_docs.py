@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,13 @@ def examples(page, folder):
             yield language, body
 
 
+def can_run(command):
+    """Whether the optional programs that the command needs are installed."""
+    if command.startswith("Rscript"):
+        return run("Rscript -e 'library(jsonlite)'", ROOT).returncode == 0
+    return "causalbound formula" not in command or find_spec("ppl") is not None
+
+
 def matches(shown, printed):
     """A line of three dots stands for any lines, and one batch's seconds for another's."""
     shown, printed = (re.sub(r" in [\d.]+ s:", ":", text).splitlines() for text in (shown, printed))
@@ -54,6 +62,8 @@ def test_the_examples_print_what_is_shown(page, tmp_path):
             assert done.returncode == 0, done.stdout
             continue
         for command, shown in COMMAND.findall(body):
+            if not can_run(command):
+                continue
             printed = run(command, tmp_path).stdout
             assert matches(shown, printed), f"$ {command}\n{printed}"
 

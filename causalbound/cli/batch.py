@@ -42,7 +42,7 @@ def run_batch(
 
         task = replace(task, screen=Screen.of(sys.stdout))
     reports = None
-    if junit or csv or task.plot:
+    if junit or csv or task.plot or task.table:
         from causalbound.cli.reports import Reports
 
         reports = Reports(task, specs, junit, csv)

@@ -1,6 +1,7 @@
 """`causalbound bound`."""
 
 import math
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import BadParameter, Option
@@ -73,6 +74,10 @@ def bound(
         bool, Option("--compare", help="Solve by all methods, side by side.", rich_help_panel=MORE)
     ] = False,
     plot: Plot = None,
+    table: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write a table for a paper, as .tex, .md or .html."),
+    ] = None,
 ) -> Task:
     """Find the narrowest interval that holds each query.
 
@@ -80,6 +85,7 @@ def bound(
     Examples:
       causalbound bound study.yaml --ci 0.95
       causalbound bound study.yaml --sweep harm=0:0.2:9
+      causalbound bound study.yaml --table bounds.tex --plot bounds.pdf
       causalbound bound specs/ --json --junit report.xml
     """
     options = {
@@ -96,7 +102,15 @@ def bound(
         "compare": compare,
     }
     timeout = 2 * time_limit + SPARE_SECONDS
-    return Task("bound", options, timeout=timeout, has_progress=True, has_cutoff=True, plot=plot)
+    return Task(
+        "bound",
+        options,
+        timeout=timeout,
+        has_progress=True,
+        has_cutoff=True,
+        plot=plot,
+        table=table,
+    )
 
 
 def _steps(sweep: str) -> tuple[str, list[float]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from causalbound.cli.task import Outcome, Task
 from causalbound.errors import InvalidError
-from causalbound.report import junit, plots, spreadsheet
+from causalbound.report import junit, paper, plots, spreadsheet
 from causalbound.report.escape import visible
 
 PLACEHOLDER = "{spec}"
@@ -16,6 +16,7 @@ _IS_EARLIER_REPORT: dict[str, Callable[[bytes], bool]] = {
     "--junit": lambda content: content.startswith(junit.OPENING.encode()),
     "--csv": lambda content: content.startswith(spreadsheet.OPENING.encode()),
     "--plot": lambda content: plots.CREATOR.encode() in content,
+    "--table": paper.is_unedited,
 }
 # More than any figure or table, so that a huge data file is refused without being read whole.
 _LARGEST_READ = 2**26
@@ -30,7 +31,10 @@ class Reports:
         self.junit, self.csv = junit_path, csv_path
         self.per_spec = {
             option: list(_paths(option, pattern, formats, specs))
-            for option, pattern, formats in [("--plot", task.plot, plots.FORMATS)]
+            for option, pattern, formats in [
+                ("--plot", task.plot, plots.FORMATS),
+                ("--table", task.table, paper.FORMATS),
+            ]
             if pattern
         }
         named = [("--junit", junit_path), ("--csv", csv_path)]
@@ -90,8 +94,8 @@ def _check_replaceable(path: Path, is_earlier_report: Callable[[bytes], bool]) -
             is_free = not path.exists()
         if not is_free:
             raise InvalidError(
-                f"{path} exists and is not an earlier report of this kind, so it is left alone. "
-                "Name another file, or remove this one."
+                f"{path} exists and is not an earlier report of this kind, or was edited, so it "
+                "is left alone. Name another file, or remove this one."
             )
         draft = _draft(path)
         draft.touch()

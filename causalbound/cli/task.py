@@ -63,6 +63,7 @@ class Task:
     brief: bool = False
     keep_data: bool = False
     plot: Path | None = None
+    table: Path | None = None
     debug: bool = False
 
     def run(self, job: Job, tell: Callable[[Message], None]) -> Outcome:
@@ -116,7 +117,7 @@ class Task:
         results = import_module(f"causalbound.results.{self.command}")
         kind = getattr(results, f"{self.command.title()}Result")
         result = kind(spec=path, status=status, message=message, queries=answers)
-        return replace(self, plot=None).outcome(result, seconds)
+        return replace(self, plot=None, table=None).outcome(result, seconds)
 
     def outcome(self, result: Result[Answer], seconds: float) -> Outcome:
         data = jsonl.plain(result) if self.keep_data or self.screen is None else {}
@@ -131,4 +132,7 @@ class Task:
             from causalbound.report.plots.canvas import picture
 
             files["--plot"] = picture(self.command, result, self.plot.suffix)
+        if self.table and result.queries:
+            table = import_module("causalbound").table(result, self.table.suffix)
+            files["--table"] = table.encode()
         return Outcome(result.status, text, data if self.keep_data else {}, seconds, files)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
+
 from causalbound.problem.expression import Arithmetic, Mean, Quantity, terms, walk
 from causalbound.problem.problem import Problem, Query
 from causalbound.problem.table import Table
@@ -48,9 +50,15 @@ def _levels(variable: Variable) -> Levels:
 
 
 def _study(table: Table) -> Study:
-    clusters = table.sample.clusters if table.sample else None
-    count = None if clusters is None else int(clusters.max()) + 1
-    return Study(distribution=table.text, n=table.size, clusters=count, notes=table.notes)
+    sample = table.sample if table.is_sample else None
+    clusters = sample.clusters if sample else None
+    return Study(
+        distribution=table.text,
+        n=table.size,
+        units=float(sample.units.sum()) if sample and sample.is_weighted else None,
+        clusters=None if clusters is None else int(np.count_nonzero(np.bincount(clusters))),
+        notes=table.notes,
+    )
 
 
 def _declared(problem: Problem) -> Iterator[str]:
@@ -65,13 +73,16 @@ def _declared(problem: Problem) -> Iterator[str]:
         if variable.cuts and name in averaged:
             cuts, values = _listed(variable.cuts), _listed(variable.scores)
             yield f"{name} is cut at {cuts}, and in a mean its bins count as {values}"
+    if names := dict.fromkeys(name for table in problem.tables for name in table.indicators):
+        yield f"an empty cell of {', '.join(names)} is a value of its own (missing: indicator)"
     if problem.randomized:
         yield f"no covariate affects {', '.join(problem.randomized)} (randomized)"
 
 
 def _limits(numeric: Numeric) -> str:
     ends = {"at least": numeric.low, "at most": numeric.high}
-    return " and ".join(f"{words} {end:.12g}" for words, end in ends.items() if math.isfinite(end))
+    said = [f"{words} {end:.12g}" for words, end in ends.items() if math.isfinite(end)]
+    return " and ".join(said) + (" (range: observed)" if numeric.is_observed else "")
 
 
 def _shares(query: Query, problem: Problem) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from causalbound.report import wording
 from causalbound.report.layout import Paragraph
 from causalbound.report.numbers import whole
 from causalbound.report.page import section
@@ -16,10 +17,10 @@ def view(answers: Sequence[Bound]) -> Iterator[Paragraph]:
     found = [each.adjustment for each in answers if each.adjustment]
     for position, adjustment in enumerate(found):
         if adjustment not in found[:position] and (lines := list(_lines(adjustment))):
-            names = [each.name for each in answers if each.adjustment == adjustment]
+            some = [each for each in answers if each.adjustment == adjustment]
             yield Paragraph()
-            if len(names) < sum(each.lower is not None for each in answers):
-                yield Paragraph(f"For {', '.join(names)}", "bold")
+            if len(some) < sum(each.lower is not None for each in answers):
+                yield Paragraph(f"For {wording.names(some, answers)}", "bold")
             yield from lines
 
 

@@ -1,6 +1,6 @@
 """The table of `bound`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rich.console import RenderableType
@@ -8,7 +8,7 @@ from rich.console import RenderableType
 from causalbound.report import adjustment, wording
 from causalbound.report.bar import bars
 from causalbound.report.layout import Cell, Grid, Paragraph, Row
-from causalbound.report.numbers import NOISE, interval, number, whole, without_noise
+from causalbound.report.numbers import interval, number, whole, without_noise
 from causalbound.report.page import row
 from causalbound.report.screen import Screen
 from causalbound.results.bound import Bound, BoundResult
@@ -29,35 +29,44 @@ def view(result: BoundResult, screen: Screen) -> Iterator[RenderableType]:
 def table(answers: Sequence[Bound], screen: Screen, level: float | None = None) -> Grid:
     """The rows of the queries, each with its scenarios. A search shows this as it goes."""
     found = {each.name: ends for each in answers if (ends := wording.ends(each))}
-    ratios = {each.name for each in answers if each.no_effect == 1 and (each.lower or 0) > -NOISE}
+    ratios = {each.name for each in answers if wording.is_ratio(each)}
     drawn: dict[str, str] = {}
     for ratio in (False, True):
         names = [name for name in found if (name in ratios) == ratio]
         pictures = bars([found[name] for name in names], ratio, "utf" not in screen.encoding)
         drawn.update(zip(names, pictures, strict=True))
 
-    def line(answer: Bound) -> Row:
-        if answer.name not in found:
-            return row(answer)
-        cells = _cells(answer, *found[answer.name], drawn[answer.name])
-        return row(answer, cells, list(_details(answer, level)))
+    cells = {a.name: _cells(a, *found[a.name], drawn[a.name]) for a in answers if a.name in found}
+    if longest := max((len(answer.scenario or "") for answer in answers), default=0):
+        return Grid(list(_side_by_side(answers, cells, level)), min(2 + longest, screen.width // 3))
+    return Grid([row(a, cells.get(a.name, ()), list(_details(a, level))) for a in answers])
 
-    rows = []
+
+def _side_by_side(
+    answers: Sequence[Bound], cells: Mapping[str, list[Cell]], level: float | None
+) -> Iterator[Row]:
+    """Each query over its scenarios, with limits in a column, and what they share said once."""
+    if methods := wording.ci_methods(answers):
+        heading = wording.confidence(level, "CI")
+        yield Row("", [Cell("bounds", "dim"), Cell(optional=True), Cell(), Cell(heading, "dim")])
+    said = set()
     for group in wording.by_query(answers):
-        if group[0].scenario is None:
-            rows.append(line(group[0]))
-            continue
         own, shared = wording.without_shared_notes(group)
-        rows.append(Row(wording.title(group[0])))
-        rows += [_indented(line(each), each.scenario) for each in own]
-        notes = (Paragraph(note, "dim", indent=4) for note in shared)
-        rows[-1] = replace(rows[-1], below=[*rows[-1].below, *notes])
-    return Grid(rows)
-
-
-def _indented(line: Row, scenario: str | None) -> Row:
-    below = [replace(each, indent=each.indent + 2) for each in line.below]
-    return Row(f"  {scenario}", line.cells, below)
+        yield Row(wording.title(group[0]), below=[Paragraph(n, "dim", indent=4) for n in shared])
+        for answer in own:
+            shown = cells.get(answer.name, [])
+            if answer.ci_lower is not None and answer.ci_upper is not None:
+                shown = [*shown, Cell(interval(answer.ci_lower, answer.ci_upper))]
+            details = list(_details(replace(answer, ci_lower=None), level))
+            below = [replace(line, indent=6) for line in row(answer, (), details).below]
+            if answer.message:
+                shown = [Cell(answer.status.replace("_", " "), "red")]
+                below = [] if answer.message in said else [Paragraph(answer.message, "red", 6)]
+                said.add(answer.message)
+            yield Row(f"  {answer.scenario}", shown, below)
+    if methods:
+        yield Row("")
+        yield Row(methods)
 
 
 def _cells(answer: Bound, lower: float, upper: float, bar: str) -> list[Cell]:
@@ -94,7 +103,7 @@ def _sections(
     if answer.sweep and result.swept:
         from causalbound.report import sweep
 
-        yield f"as {result.swept} varies", sweep.view(answer, result.swept, result.ci_level, screen)
+        yield f"as {result.swept} varies", sweep.view(answer, result, screen)
     if answer.compare:
         from causalbound.report import comparison
 

@@ -60,6 +60,8 @@ class Grid:
     """Cells in columns. They stand beside a label that leaves them room, and else under it."""
 
     rows: Sequence[Row]
+    # Optional cells are left out if they leave labels less room than this.
+    label_room: int = 0
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         size = partial(_width, options)
@@ -71,7 +73,7 @@ class Grid:
         def room() -> int:
             return options.max_width - 2 - sum(len(GAP) + width for width in widths.values())
 
-        if room() < 0:
+        if room() < self.label_room:
             for row in self.rows:
                 for column in (i for i, cell in enumerate(row.cells) if cell.optional):
                     widths.pop(column, None)

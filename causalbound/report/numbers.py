@@ -1,7 +1,7 @@
 """Numbers for people to read."""
 
 import math
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 
 DECIMALS = 6
 # A small number keeps this many significant digits, however many decimals that takes.
@@ -10,6 +10,8 @@ SIGNIFICANT = 3
 NOISE = 1e-11
 # JSON readers hold numbers as doubles, which are exact up to here.
 LARGEST_EXACT = 2**53
+# Holds all the digits of any float, whatever context the caller has set.
+_ANY_FLOAT = Context(prec=700)
 
 
 def whole(value: int) -> str:
@@ -32,11 +34,24 @@ def number(value: float | None, rounding: str = ROUND_HALF_EVEN) -> str:
     exact = Decimal(value)
     size = exact.adjusted()
     last = size - DECIMALS + 1 if size >= 9 else min(-DECIMALS, size - SIGNIFICANT + 1)
-    steady = exact.quantize(Decimal(1).scaleb(last - 4))
-    rounded = steady.quantize(Decimal(1).scaleb(last), rounding).normalize()
+    rounded = _rounded(exact, last, rounding).normalize()
     if not rounded:
         return "0"
     return f"{rounded:f}" if -5 <= size < 9 else f"{rounded:e}".replace("+", "")
+
+
+def fixed(value: float, decimals: int, rounding: str) -> str:
+    """The value for print: with so many decimals, a true minus sign, and ∞."""
+    text = str(value).replace("inf", "∞")
+    if math.isfinite(value):
+        text = f"{_rounded(Decimal(value), -decimals, rounding):z,f}"
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def _rounded(exact: Decimal, last: int, rounding: str) -> Decimal:
+    """The number to the digit of 10^last. Rounding error four digits on does not push it out."""
+    steady = exact.quantize(Decimal(1).scaleb(last - 4), context=_ANY_FLOAT)
+    return steady.quantize(Decimal(1).scaleb(last), rounding, _ANY_FLOAT)
 
 
 def without_noise(lower: float, upper: float) -> tuple[float, float]:

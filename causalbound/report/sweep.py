@@ -7,20 +7,20 @@ from rich.console import RenderableType
 from causalbound.report import wording
 from causalbound.report.bar import bars
 from causalbound.report.layout import Cell, Grid, Paragraph, Row
-from causalbound.report.numbers import interval, number
+from causalbound.report.numbers import interval
 from causalbound.report.screen import Screen
-from causalbound.results.bound import Bound, Swept
+from causalbound.results.bound import Bound, BoundResult, Swept
 
 
-def view(answer: Bound, name: str, level: float | None, screen: Screen) -> Iterator[RenderableType]:
-    points = answer.sweep or ()
+def view(answer: Bound, result: BoundResult, screen: Screen) -> Iterator[RenderableType]:
+    points, name, level = answer.sweep or (), result.swept, result.ci_level
     found = {p: (p.lower, p.upper) for p in points if p.lower is not None and p.upper is not None}
     bands = {
         point: [Cell(interval(point.ci_lower, point.ci_upper))]
         for point in points
         if point.ci_lower is not None and point.ci_upper is not None
     }
-    pictures = bars(list(found.values()), answer.no_effect == 1, "utf" not in screen.encoding)
+    pictures = bars(list(found.values()), wording.is_ratio(answer), "utf" not in screen.encoding)
     cells = {
         point: [
             Cell(interval(*ends)),
@@ -34,30 +34,10 @@ def view(answer: Bound, name: str, level: float | None, screen: Screen) -> Itera
     rows = [Row(f"  {name} = {point.value:g}", cells.get(point, none)) for point in points]
     heading = [Cell("bounds", "dim"), Cell(optional=True), Cell(wording.confidence(level), "dim")]
     yield Grid([Row("", heading), *rows] if bands else rows)
-    if found:
-        yield Paragraph(_breakdown(answer, name), indent=4)
-    if bands:
-        yield Paragraph(_ci_breakdown(answer, name, level), indent=4)
-
-
-def _breakdown(answer: Bound, name: str) -> str:
-    includes = f"Breakdown: the interval first includes {answer.no_effect:g}"
-    if answer.breakdown is not None:
-        return f"{includes} at {name} = {number(answer.breakdown)}."
-    if answer.breakdown_bracket:
-        ends = interval(*sorted(answer.breakdown_bracket))
-        return f"{includes} at a {name} from {ends}; just where is not proven."
-    return f"The interval includes {answer.no_effect:g} at none of these values."
-
-
-def _ci_breakdown(answer: Bound, name: str, level: float | None) -> str:
-    subject, null = f"The {wording.confidence(level)}", f"{answer.no_effect:g}"
-    if answer.ci_breakdown is None:
-        return f"{subject} includes {null} at none of these values."
-    return f"{subject} first includes {null} at {name} = {answer.ci_breakdown:.4g}."
+    yield from (Paragraph(line, indent=4) for line in wording.breakdowns(answer, result))
 
 
 def _caveats(point: Swept, answer: Bound) -> str:
-    is_unproven = not point.sharp and answer.estimator != "cross-fit"
+    is_unproven = wording.verdict(wording.step(answer, point)) == "not sharp"
     caveats = {"not sharp": is_unproven, "at the best fit": point.fitted}
     return ", ".join(caveat for caveat, applies in caveats.items() if applies)

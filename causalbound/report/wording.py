@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from causalbound.report.numbers import NOISE, whole
+from causalbound.report.numbers import NOISE, interval, number, whole
 from causalbound.report.shape import may_cancel
 from causalbound.results.base import Answer, Inputs, Result, Study
-from causalbound.results.bound import Bound, BoundResult, Fit
+from causalbound.results.bound import Bound, BoundResult, Fit, Swept
 
 A = TypeVar("A", bound=Answer)
 
@@ -24,6 +24,11 @@ def title(answer: Answer) -> str:
     return f"{full}: {answer.query.removesuffix(f' [{levels}')}"
 
 
+def full_title(answer: Answer) -> str:
+    """The same, with the scenario."""
+    return f"{title(answer)} [{answer.scenario}]" if answer.scenario else title(answer)
+
+
 def by_query(answers: Sequence[A]) -> list[list[A]]:
     """For each query, its answers under all the scenarios, or its one answer."""
     groups: dict[str, list[A]] = {}
@@ -33,8 +38,9 @@ def by_query(answers: Sequence[A]) -> list[list[A]]:
 
 
 def without_shared_notes(answers: Sequence[A]) -> tuple[list[A], list[str]]:
-    """The answers without the notes that all of them have, and those notes."""
-    shared = [note for note in answers[0].notes if all(note in each.notes for each in answers)]
+    """The answers without the notes that all that were answered have, and those notes."""
+    answered = [each for each in answers if not each.message] or answers
+    shared = [note for note in answered[0].notes if all(note in each.notes for each in answered)]
     own = (tuple(note for note in each.notes if note not in shared) for each in answers)
     return [replace(each, notes=notes) for each, notes in zip(answers, own, strict=True)], shared
 
@@ -57,6 +63,12 @@ def ends(answer: Bound) -> tuple[float, float] | None:
     return lower, upper
 
 
+def is_ratio(answer: Bound) -> bool:
+    """Whether the answer belongs on a log scale about 1."""
+    lowers = (answer.lower, *(point.lower for point in answer.sweep or ()))
+    return answer.no_effect == 1 and all((lower or 0) > -NOISE for lower in lowers)
+
+
 def is_point(answer: Bound) -> bool:
     """Whether one number can stand for both ends."""
     if not answer.identified or answer.lower is None or answer.upper is None:
@@ -64,15 +76,65 @@ def is_point(answer: Bound) -> bool:
     return answer.upper - answer.lower <= NOISE * max(1, min(abs(answer.lower), abs(answer.upper)))
 
 
-def confidence(level: float | None) -> str:
-    return f"{100 * level:g}% confidence interval" if level else "confidence interval"
+def step(answer: Bound, point: Swept) -> Bound:
+    """The answer as it is at one step of its sweep."""
+    there = replace(
+        answer,
+        lower=point.lower,
+        upper=point.upper,
+        sharp=point.sharp,
+        identified=point.sharp,
+        ci_lower=point.ci_lower,
+        ci_upper=point.ci_upper,
+    )
+    return replace(there, identified=is_point(there))
+
+
+def breakdowns(answer: Bound, result: BoundResult) -> Iterator[str]:
+    """Where a sweep's bounds, and its confidence intervals, first include no effect."""
+    points, name, null = answer.sweep or (), result.swept, f"{answer.no_effect:g}"
+    first = f"Breakdown: the interval first includes {null}"
+    if answer.breakdown is not None:
+        yield f"{first} at {name} = {number(answer.breakdown)}."
+    elif answer.breakdown_bracket:
+        bracket = interval(*sorted(answer.breakdown_bracket))
+        yield f"{first} somewhere from {name} = {bracket}; just where is not proven."
+    elif any(point.lower is not None for point in points):
+        yield f"The interval includes {null} at none of these values."
+    subject = f"The {confidence(result.ci_level)}"
+    if answer.ci_breakdown is not None:
+        yield f"{subject} first includes {null} at {name} = {answer.ci_breakdown:.4g}."
+    elif any(point.ci_lower is not None for point in points):
+        yield f"{subject} includes {null} at none of these values."
+
+
+def confidence(level: float | None, words: str = "confidence interval") -> str:
+    return f"{100 * level:g}% {words}" if level else words
+
+
+def ci_methods(answers: Sequence[Bound]) -> str | None:
+    """How the confidence intervals were found, if there are any."""
+    methods = dict.fromkeys(answer.ci_method for answer in answers if answer.ci_method)
+    return f"Confidence intervals: {'; '.join(methods)}." if methods else None
+
+
+def names(some: Sequence[Answer], among: Sequence[Answer]) -> str:
+    """The names of some answers. A query's own name stands for it under all its scenarios."""
+    chosen, said = {answer.name for answer in some}, []
+    for group in by_query([each for each in among if not each.message or each.name in chosen]):
+        found = [each.name for each in group if each.name in chosen]
+        is_whole = len(found) == len(group) > 1
+        said += [found[0].removesuffix(f"[{group[0].scenario}]")] if is_whole else found
+    return ", ".join(said)
 
 
 def data(study: Study) -> str:
     """The distribution that a table is of, and its size."""
-    size = "exact probabilities" if study.n is None else f"n = {whole(round(study.n))}"
+    if study.n is None:
+        return f"{study.distribution}, exact probabilities"
+    effective = f", weighted (effective n = {whole(round(study.n))})" if study.units else ""
     clusters = f" in {whole(study.clusters)} clusters" if study.clusters else ""
-    return f"{study.distribution}, {size}{clusters}"
+    return f"{study.distribution}, n = {whole(round(study.units or study.n))}{clusters}{effective}"
 
 
 def assumptions(inputs: Inputs) -> list[str]:

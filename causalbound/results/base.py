@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from causalbound.errors import Status
+from causalbound.results import records
 
 if TYPE_CHECKING:
+    import pandas
+
     from causalbound.problem.graph import Graph
     from causalbound.problem.problem import Assumption, Statement
 
@@ -54,6 +57,8 @@ class Study:
 
     distribution: str
     n: float | None
+    # Under survey weights, where `n` is the effective size: the units that were sampled.
+    units: float | None = None
     clusters: int | None = None
     notes: tuple[str, ...]
 
@@ -110,6 +115,16 @@ class Result(Generic[A]):
 
     def __getitem__(self, name: str) -> A:
         return {answer.name: answer for answer in self.queries}[name]
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A row for each query, with the columns of `--csv`. It needs pandas."""
+        import pandas
+
+        rows = list(records.rows(records.nested(self)))
+        return pandas.DataFrame(rows, columns=records.columns(rows))
+
+    def _repr_html_(self) -> str:
+        return records.notebook_view(records.nested(self))
 
 
 def texts(facts: Iterable["Assumption | Statement"]) -> tuple[str, ...]:

@@ -22,6 +22,15 @@ def test_only_an_earlier_report_is_replaced(tmp_path, text):
     assert precious.read_text() == text
 
 
+def test_a_table_is_replaced_only_as_it_was_written(shell):
+    arguments = "bound", shell.spec("a.yaml"), "--table", "a.tex"
+    assert [shell.run(*arguments).returncode for _ in range(2)] == [0, 0]
+    edited = (shell.folder / "a.tex").read_text().replace("Bounds on the queries", "My caption")
+    shell.write("a.tex", edited)
+    assert "left alone" in shell.run(*arguments).err
+    assert (shell.folder / "a.tex").read_text() == edited
+
+
 def test_impossible_paths_are_refused_before_the_run(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for path in (tmp_path, tmp_path / "pipe", tmp_path / "absent/out.csv"):

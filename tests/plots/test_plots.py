@@ -1,5 +1,6 @@
 """`--plot`: what the figures hold, and which files are written."""
 
+import math
 import re
 from itertools import combinations
 from pathlib import Path
@@ -11,9 +12,11 @@ import causalbound
 from causalbound.cli.reports import Reports
 from causalbound.cli.task import Job, Task
 from causalbound.errors import InvalidError
+from causalbound.problem.graph import Graph
 from causalbound.report.plots import bound, graph
-from causalbound.report.plots.canvas import WIDTH, Canvas, picture
+from causalbound.report.plots.canvas import UNPROVEN, WIDTH, Canvas, picture
 from causalbound.report.plots.scale import span
+from causalbound.results.bound import Bound, BoundResult, Swept
 from causalbound.spec import read
 
 NAME = "Took $\\x_a$ <b>"
@@ -108,3 +111,51 @@ def test_several_specs_need_a_file_each(tmp_path, capsys):
     prepare(tmp_path / "{spec}.svg", list(sources))(outcomes)
     assert [path.name for path in tmp_path.iterdir()] == ["a.svg"]
     assert "b.svg was not written" in capsys.readouterr().err
+
+
+def boxes_of(drawn):
+    """The centre of each variable's text, in inches."""
+    canvas = Canvas()
+    graph.draw(drawn, (), canvas)
+    return {text.get_text(): text.get_position() for text in canvas.figure.axes[0].texts}
+
+
+def test_a_graph_keeps_the_positions_that_it_was_drawn_with():
+    positions = {"A": (9.0, 0.0), "B": (0.0, 0.0), "C": (3.0, 4.0)}
+    at = boxes_of(Graph({"A": (), "B": ("A",), "C": ("B",)}, positions=positions))
+    assert at["C"][0] - at["B"][0] == pytest.approx((at["A"][0] - at["B"][0]) / 3)
+    assert at["B"][0] < at["A"][0] and at["C"][1] < at["A"][1] == at["B"][1]
+
+
+def test_boxes_drawn_on_one_spot_are_put_in_layers():
+    at = boxes_of(Graph({"A": (), "B": ("A",)}, positions={"A": (1.0, 1.0), "B": (1.0, 1.0)}))
+    assert at["A"][0] < at["B"][0]
+
+
+def test_a_word_is_never_split_and_like_confounders_share_a_box():
+    long, confounders = "self-reported_systolic_blood_pressure", ("age", "sex", "race", "site")
+    parents = {**dict.fromkeys(confounders, ()), "X": confounders, long: (*confounders, "X")}
+    assert list(boxes_of(Graph(parents))) == ["age, sex, race, site", "X", long]
+
+
+def test_a_sweep_has_its_band_and_no_number_covers_a_curve():
+    steps = tuple(
+        Swept(value=x, lower=0.2 - x, upper=0.5, sharp=False, ci_lower=0.19 - x, ci_upper=math.inf)
+        for x in (0.0, 0.2, 0.4)
+    )
+    more = {"estimator": "cross-fit", "breakdown_bracket": (0.195, 0.21), "ci_breakdown": 0.19}
+    answer, canvas = Bound(name="ate", query="ATE(X, Y)", sweep=steps, **more), Canvas()
+    bound.draw(BoundResult(queries=(answer,), swept="harm", ci_level=0.9), canvas)
+    (axes,), (legend,) = canvas.figure.axes, canvas.figure.legends
+    first, second = (text.get_window_extent() for text in axes.texts)
+    assert min(first.y0, second.y0) > axes.get_window_extent().y1 and not first.overlaps(second)
+    names = {text.get_text() for text in legend.texts}
+    assert {"90% confidence interval", "estimated bounds"} <= names and UNPROVEN not in names
+    assert axes.collections[0].get_paths()[0].vertices[:, 1].min() == pytest.approx(-0.21)
+
+
+def test_scenarios_share_a_figure_that_names_each_assumption_once():
+    spec = {**SPEC, "scenarios": {"free": [], "monotone": [f'MTR("{NAME}", Y)']}}
+    said = texts(picture("bound", causalbound.bound(spec), ".svg"))
+    assert said.count("monotone") == len(SPEC["query"]) and "0 to 0.9" in said
+    assert " ".join(said).count("MTR(") == " ".join(said).count("<= harm") == 1

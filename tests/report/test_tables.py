@@ -9,7 +9,7 @@ from causalbound.report.bar import bars
 from causalbound.report.page import page
 from causalbound.report.screen import Screen
 from causalbound.results.base import Inputs, Levels, Study
-from causalbound.results.bound import Bound, BoundResult
+from causalbound.results.bound import Adjustment, Bound, BoundResult, Overlap, Regression, Swept
 
 INPUTS = Inputs(
     model="joint",
@@ -115,3 +115,33 @@ def test_a_bar_touches_the_centre_only_if_the_interval_holds_it():
         ".....0.....",
     ]
     assert bars([(0.25, 4.0), (0.0, 1.0)], True, True) == ["=====1=====", "=====1....."]
+
+
+def test_a_cross_fitted_answer_says_what_it_rests_on():
+    adjustment = Adjustment(
+        covariates=("age", "sex"),
+        regressions=(Regression(variable="X", learners={"a": 0.25, "b": 0.75}, explained=0.123),),
+        overlap=(Overlap(variable="X", least=0.004, greatest=0.996, nearly_impossible=1200),),
+        assumes=("the regression of X is right",),
+    )
+    limits = {"ci_lower": -0.25, "ci_upper": math.inf, "ci_method": "scores"}
+    more = {"estimator": "cross-fit", "adjustment": adjustment, "resolution": 9, **limits}
+    assert drawn(bound(sharp=False, upper=math.inf, **more), ci_level=0.95) == (
+        "<spec>\n"
+        "\n"
+        "  ate: ATE(X, Y)  -0.194623 to inf  ━━━━━0━━━━▶  estimated\n"
+        "    95% confidence interval: -0.25 to inf (scores)\n"
+        "    resolution: the numeric outcome was put on 9 levels\n"
+        "\n"
+        "  Adjusts  for age, sex\n"
+        "  Learners X: b 75%, a 25%; explains 12.3% on held-out units\n"
+        "  Overlap  X: fitted probabilities 0.004 to 0.996; an arm is nearly impossible\n"
+        "           for 1,200 units\n"
+        "  Rests on the regression of X is right\n"
+    )
+
+
+def test_a_breakdown_that_is_not_proven_is_shown_as_a_bracket():
+    steps = tuple(Swept(value=x, lower=1 - x, upper=2.0, sharp=False) for x in (0.0, 2.0))
+    text = drawn(bound(sweep=steps, breakdown_bracket=(0.0, 2.0)), swept="harm", screen=Screen(200))
+    assert "somewhere from harm = 0 to 2" in text and "none of these" not in text

@@ -21,7 +21,11 @@ from causalbound.results.base import Answer, Result
 WIDTH = 6.5
 # These stay apart in grey, and for readers who are colour-blind.
 INK, BLUE, PALE, ORANGE, GREY = "#222222", "#1f5c99", "#b9d3ea", "#c85200", "#7a7a7a"
+FAINT = "#e3e3e3"
+UNPROVEN = "valid, not proven sharp"
 MAX_PANELS = 12
+# A word is never split, and one longer than this ends in an ellipsis.
+LONGEST_WORD = 60
 _FONT = "DejaVu Sans"
 _STYLE = {
     "font.family": [_FONT],
@@ -75,7 +79,7 @@ class Canvas:
         return self.figure.add_axes((left, self._top - height, width, height))
 
     def line(self, text: str, characters: int = 110, **font: Any) -> None:
-        drawn = self.figure.text(0, self._top, label(text, characters, 6), va="top", **font)
+        drawn = self.figure.text(0, self._top, label(text, characters, 12), va="top", **font)
         self.skip(self.size(drawn)[1] + 0.12)
 
     def legend(self, entries: dict[str, Artist]) -> None:
@@ -84,7 +88,7 @@ class Canvas:
             list(entries),
             loc="upper center",
             bbox_to_anchor=(WIDTH / 2, self._top),
-            ncols=len(entries) if len(entries) < 4 else (len(entries) + 1) // 2,
+            ncols=len(entries) if len(entries) < 4 else min(3, (len(entries) + 1) // 2),
         )
         self.skip(self.size(drawn)[1] + 0.15)
 
@@ -95,13 +99,17 @@ class Canvas:
         shown = [label(title, 90 // columns) for title in titles[:MAX_PANELS]]
         for first in range(0, len(shown), columns):
             row = shown[first : first + columns]
-            self.skip(0.1 + 0.15 * max(len(title.splitlines()) for title in row))
+            self.skip(0.2 + 0.15 * max(len(title.splitlines()) for title in row))
             for column, title in enumerate(row):
                 axes = self.axes(height, column * width + 0.5, width - 0.6)
-                axes.set_title(title)
+                axes.set_title(title, pad=15)
                 yield axes
             self.skip(height + 0.45)
         self.left_out(len(titles) - len(shown))
+
+    def heading(self, text: str) -> None:
+        self.line(text, 95, weight="bold")
+        self.skip(-0.08)
 
     def left_out(self, count: int) -> None:
         if count:
@@ -123,7 +131,11 @@ def label(text: str, characters: int, lines: int = 3) -> str:
         shown += character if family else ascii(character)[1:-1]
         if family and family not in rcParams["font.family"]:
             rcParams["font.family"] = [*rcParams["font.family"], family]
-    return textwrap.fill(shown, characters, max_lines=lines, placeholder=" …")
+    words = (w if len(w) <= LONGEST_WORD else f"{w[:LONGEST_WORD]}…" for w in shown.split(" "))
+    rows = textwrap.wrap(
+        " ".join(words), characters, break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(rows[:lines]) + " …" * (len(rows) > lines)
 
 
 @cache

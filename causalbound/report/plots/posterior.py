@@ -7,7 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from causalbound.arrays import Floats
-from causalbound.report.page import row
+from causalbound.report import wording
 from causalbound.report.plots.canvas import BLUE, GREY, INK, ORANGE, PALE, Canvas
 from causalbound.report.plots.scale import AxisScale, numeral
 from causalbound.results.posterior import Posterior, PosteriorResult
@@ -19,13 +19,13 @@ _WIDE = 20
 
 def draw(result: PosteriorResult, canvas: Canvas) -> None:
     legend: dict[str, Artist] = {}
-    panels = canvas.panels([row(answer).label for answer in result.queries])
+    panels = canvas.panels([wording.full_title(answer) for answer in result.queries])
     for axes, answer in zip(panels, result.queries, strict=False):
         legend |= _panel(axes, answer)
     if legend:
         canvas.legend(legend)
     answered = [answer for answer in result.queries if answer.value]
-    caption = f"Dirichlet({result.alpha:g}) prior"
+    caption = "The default prior" if result.alpha is None else f"Dirichlet({result.alpha:g}) prior"
     if share := max(answer.prior_share or 0 for answer in answered):
         caption += f", with up to {float(f'{100 * share:.2g}'):g}% of a stratum's weight"
     if not all(answer.identified for answer in answered):

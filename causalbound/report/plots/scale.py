@@ -8,6 +8,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from causalbound.report.numbers import without_noise
+
 
 @dataclass(frozen=True)
 class AxisScale:
@@ -18,7 +20,8 @@ class AxisScale:
     @staticmethod
     def around(values: Iterable[float], is_log: bool = False) -> "AxisScale":
         """A scale that holds the values, with more room on a side where one is infinite."""
-        given = [(math.log10(v) if v > 0 else -math.inf) if is_log else v for v in values]
+        known = (value for value in values if not math.isnan(value))
+        given = [(math.log10(v) if v > 0 else -math.inf) if is_log else v for v in known]
         finite = [value for value in given if math.isfinite(value)] or [0.0]
         low, high = min(finite), max(finite)
         reach = high - low if high - low > 1e-9 * abs(high) else abs(high) or 1.0
@@ -35,12 +38,18 @@ class AxisScale:
         axes.set(**{f"{name}lim": (self.low, self.high)})
         axis = axes.xaxis if name == "x" else axes.yaxis
         ratio = self.high / self.low if self.is_log else 1
-        if ratio < 6:
+        if ratio < 3:
             axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
         else:
-            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if ratio < 300 else (1,), numticks=7))
+            steps = (1, 1.5, 2, 3, 5, 7) if ratio < 10 else (1, 2, 5) if ratio < 300 else (1,)
+            axis.set_major_locator(LogLocator(subs=steps, numticks=7))
         axis.set_major_formatter(FuncFormatter(lambda value, _: numeral(round(value, 14), 8)))
         axis.set_minor_formatter(NullFormatter())
+
+
+def ends_of(lower: float | None, upper: float | None) -> tuple[float, ...]:
+    """Both ends as they are drawn, or nothing if there is no interval."""
+    return () if lower is None or upper is None else without_noise(lower, upper)
 
 
 def numeral(value: float, digits: int = 3, rounding: str = ROUND_HALF_EVEN) -> str:
