@@ -37,9 +37,10 @@ def rows(result: dict[str, Any]) -> Iterator[dict[str, Any]]:
     shared = {key: value for key, value in result.items() if key not in _NOT_REPEATED}
     details = {scenario["name"]: scenario["details"] for scenario in result["scenarios"]}
     sizes = [study["n"] for study in (result["inputs"] or {}).get("studies", ()) if study["n"]]
+    has_own_messages = any(query["message"] for query in result["queries"])
     for query in result["queries"] or [{}]:
         row = {**shared, **details.get(query.get("scenario"), {}), **query}
-        row["message"] = query.get("message") or result["message"]
+        row["message"] = query.get("message") if has_own_messages else result["message"]
         yield dict(_cells({**row, "spec_status": result["status"], "n": sum(sizes) or None}))
 
 
@@ -56,8 +57,6 @@ def notebook_view(result: dict[str, Any]) -> str:
         return escape(text).replace("\n", "<br>")
 
     table = list(rows(result))
-    for row, query in zip(table, result["queries"], strict=False):
-        row["message"] = query["message"]
     shown = [
         name
         for name in columns(table)
@@ -70,7 +69,6 @@ def notebook_view(result: dict[str, Any]) -> str:
     assumed = {"Assumes": (result["inputs"] or {}).get("assumptions")}
     assumed |= {f"Under {each['name']}": each["assumptions"] for each in result["scenarios"]}
     notes = [f"{label}: {'; '.join(texts)}" for label, texts in assumed.items() if texts]
-    notes += [f"{result['status']}: {result['message']}"] if result["message"] else []
     # These classes keep a notebook from reading the text between dollar signs as mathematics.
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'

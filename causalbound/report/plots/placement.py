@@ -142,7 +142,7 @@ def _untangled(places: Points, parents: Parents, halves: Points) -> Points:
         for y in levels[(bottom < levels) & (levels < top)]:
             for x in np.linspace(-room, room, 15):
                 yield np.where((each == k)[:, None], [x, y], centres)
-        for other in np.flatnonzero(centres[:, 1] == centres[k, 1]):
+        for other in np.flatnonzero(centres[:, 1] == centres[k, 1]).tolist():
             swapped = centres.copy()
             swapped[[k, other]] = centres[[other, k]]
             if (abs(swapped[[k, other], 0]) + sizes[[k, other], 0] <= WIDTH / 2).all():
