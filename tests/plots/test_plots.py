@@ -127,9 +127,9 @@ def test_a_graph_keeps_the_positions_that_it_was_drawn_with():
     assert at["B"][0] < at["A"][0] and at["C"][1] < at["A"][1] == at["B"][1]
 
 
-def test_boxes_drawn_on_one_spot_are_put_in_layers():
+def test_boxes_drawn_on_one_spot_are_moved_apart():
     at = boxes_of(Graph({"A": (), "B": ("A",)}, positions={"A": (1.0, 1.0), "B": (1.0, 1.0)}))
-    assert at["A"][0] < at["B"][0]
+    assert at["A"][1] - at["B"][1] > 0.3
 
 
 def test_a_word_is_never_split_and_like_confounders_share_a_box():

@@ -24,7 +24,7 @@ _PASSES = 4
 def as_drawn(
     positions: Mapping[str, tuple[float, float]], parents: Parents, halves: Points
 ) -> Points | None:
-    """The user's positions, stretched until no boxes touch. None if some lack, or none will do."""
+    """The user's positions, stretched and nudged until no boxes touch. None if some are lacking."""
     names = [vertex for vertex in parents if isinstance(vertex, str)]
     if not all(name in positions for name in names):
         return None
@@ -32,13 +32,20 @@ def as_drawn(
     extent = np.ptp(given, axis=0)
     unit = (given - given.min(axis=0)) / np.where(extent > 0, extent, 1)
     widest = WIDTH - 2 * max(halves[name][0] for name in names)
-    aspect = np.clip(extent[1] / extent[0], 0.2, 1) if extent[0] else 1
-    for width in np.arange(1.2 * np.sqrt(len(names)), 3 * _MAX_HEIGHT, 0.25):
-        size = min(width, widest), min(aspect * width, _MAX_HEIGHT)
-        places: Points = dict(zip(names, unit * size, strict=True))
+    aspect = np.clip(extent[1] / extent[0], 0.2, 0.7) if extent[0] else 0.7
+    for width in np.linspace(min(1.2 * np.sqrt(len(names)), WIDTH), WIDTH, 12):
+        places: Points = dict(zip(names, unit * [min(width, widest), aspect * width], strict=True))
         if all(_are_apart(a, b, places, halves) for a, b in combinations(names, 2)):
-            return _with_latents(places, parents, halves)
-    return None
+            break
+    for latent in parents:
+        if not isinstance(latent, str):
+            places[latent] = np.mean([places[c] for c in parents if latent in parents[c]], axis=0)
+    # From the top down, and latents last, a box that still touches an earlier one moves down.
+    order = sorted(places, key=lambda vertex: (not isinstance(vertex, str), -places[vertex][1]))
+    for count, vertex in enumerate(order):
+        while not all(_are_apart(vertex, other, places, halves) for other in order[:count]):
+            places[vertex] = places[vertex] - [0, _GAP / 3]
+    return places
 
 
 def in_layers(parents: Parents, halves: Points) -> Points:
@@ -59,17 +66,6 @@ def in_layers(parents: Parents, halves: Points) -> Points:
 
 def _are_apart(a: Vertex, b: Vertex, places: Points, halves: Points) -> bool:
     return bool((abs(places[a] - places[b]) > halves[a] + halves[b] + 0.7 * _GAP).any())
-
-
-def _with_latents(places: Points, parents: Parents, halves: Points) -> Points:
-    """The places, and for each latent the first free one above the middle of its children."""
-    for latent in parents:
-        if not isinstance(latent, str):
-            places[latent] = np.mean([places[c] for c in parents if latent in parents[c]], axis=0)
-            others = [vertex for vertex in places if vertex != latent]
-            while not all(_are_apart(latent, other, places, halves) for other in others):
-                places[latent] = places[latent] + [0, _GAP]
-    return places
 
 
 def _layers(parents: Parents) -> list[list[Vertex]]:
