@@ -200,7 +200,7 @@ class Domain:
         reaching = np.ones(self.layers[0].nodes)
         sizes = [*(layer.nodes for layer in self.layers[1:]), 0]
         for layer, span, size in zip(self.layers, self.spans, sizes, strict=True):
-            shares = np.maximum(weights[span], 0)
+            shares = np.fmax(weights[span], 0)
             totals = sum_by(layer.node_of_arc, shares, layer.nodes)
             idle = np.flatnonzero(totals == 0)
             shares[layer.first_arc[idle]] = totals[idle] = 1.0

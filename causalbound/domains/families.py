@@ -18,7 +18,7 @@ from causalbound.domains.ladder import Conjunction, Ladder, LevelTest, ladder
 from causalbound.model.entries import (
     LEVELS,
     Atom,
-    Comparison,
+    ComparisonLiteral,
     Entries,
     comparisons_in,
     entries_read,
@@ -125,7 +125,7 @@ def graft(
 
 
 def _test(literal: int, place: dict[int, int]) -> LevelTest:
-    if isinstance(literal, Comparison):
+    if isinstance(literal, ComparisonLiteral):
         return LevelTest(place[literal.lower], place[literal.upper], literal.floors, literal.holds)
     return LevelTest(place[literal // LEVELS], literal % LEVELS)
 

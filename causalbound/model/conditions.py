@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from causalbound.model.nodes import Node, Nodes, Scope, Source
+from causalbound.model.nodes import IndexLevels, Node, Nodes, Source
 from causalbound.problem.expression import And, Compare, Event, Not, Or, Relation, Term, Threshold
 from causalbound.problem.variable import Variable
 
@@ -114,7 +114,7 @@ class Conditions:
         self.nodes = nodes
         self.variables = variables
 
-    def of(self, event: Event, scope: Scope, negated: bool = False) -> Condition:
+    def of(self, event: Event, scope: IndexLevels, negated: bool = False) -> Condition:
         """The event, or its negation, with each index at the level that `scope` gives it."""
         assert not isinstance(event, Threshold)
         if isinstance(event, Not):

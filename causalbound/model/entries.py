@@ -2,7 +2,7 @@
 
 An *entry* is one cell of one response function, such as Y at (X=0, W=1). A *literal* gives an
 entry a level. An *atom* is a set of literals within one district, read as their conjunction.
-A literal can also be a `Comparison` of two entries, which saves an atom for each pair of levels.
+A literal can also be a `ComparisonLiteral` of two entries, which saves an atom for each pair of levels.
 """
 
 import itertools
@@ -23,7 +23,7 @@ EVERYONE: Atom = frozenset()
 COMPLETION = ""
 
 
-class Comparison(int):
+class ComparisonLiteral(int):
     """The literal that `upper >= floors[lower]` holds, or that it fails, for two entries' levels.
 
     The floors never fall. As a number, it is a literal of a binary entry of its own.
@@ -69,14 +69,14 @@ class Entries:
 
     def comparison(
         self, lower: int, upper: int, floors: tuple[int, ...], holds: bool
-    ) -> Comparison:
+    ) -> ComparisonLiteral:
         """The literal of a comparison of two entries, which is the same however it is put."""
         if lower > upper:
             ceilings = tuple(bisect_right(floors, level) for level in range(self.size[upper]))
             return self.comparison(upper, lower, ceilings, not holds)
         if (key := (lower, upper, floors)) not in self._comparisons:
             self._comparisons[key] = self._add(self.variable[lower], (), 2)
-        literal = Comparison(self._comparisons[key] * LEVELS + holds)
+        literal = ComparisonLiteral(self._comparisons[key] * LEVELS + holds)
         literal.lower, literal.upper, literal.floors, literal.holds = *key, holds
         return literal
 
@@ -133,7 +133,7 @@ class Entries:
         return And(tuple(map(self._event, ordered)))
 
     def _event(self, literal: int) -> Event:
-        if not isinstance(literal, Comparison):
+        if not isinstance(literal, ComparisonLiteral):
             return Compare(self.term(literal // LEVELS), "=", literal % LEVELS)
         lower, upper, floors = self.term(literal.lower), self.term(literal.upper), literal.floors
         if floors == tuple(range(len(floors))):
@@ -143,19 +143,19 @@ class Entries:
         return Or(tuple(map(self.event, self.cells(frozenset([literal])))))
 
 
-def comparisons_in(atom: Atom) -> list[Comparison]:
-    return [literal for literal in atom if isinstance(literal, Comparison)]
+def comparisons_in(atom: Atom) -> list[ComparisonLiteral]:
+    return [literal for literal in atom if isinstance(literal, ComparisonLiteral)]
 
 
 def entry_of(literal: int) -> int:
     """The entry of a response function that a literal reads: for a comparison, one of its two."""
-    return literal.lower if isinstance(literal, Comparison) else literal // LEVELS
+    return literal.lower if isinstance(literal, ComparisonLiteral) else literal // LEVELS
 
 
 def entries_read(atoms: Iterable[Atom]) -> list[int]:
     """The entries of response functions that the atoms read, in order."""
     literals = {literal for atom in atoms for literal in atom}
-    uppers = (literal.upper for literal in literals if isinstance(literal, Comparison))
+    uppers = (literal.upper for literal in literals if isinstance(literal, ComparisonLiteral))
     return sorted({*map(entry_of, literals), *uppers})
 
 

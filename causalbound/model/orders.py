@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import permutations
 from typing import NamedTuple
 
-from causalbound.model.entries import LEVELS, Atom, Comparison, Entries, comparisons_in
+from causalbound.model.entries import LEVELS, Atom, ComparisonLiteral, Entries, comparisons_in
 
 
 class Order(NamedTuple):
@@ -45,7 +45,7 @@ def orders_in(forbidden: Iterable[Atom], entries: Entries) -> dict[Order, list[A
     return found
 
 
-def _ordered_pair(forbidden: Comparison) -> tuple[int, int] | None:
+def _ordered_pair(forbidden: ComparisonLiteral) -> tuple[int, int] | None:
     """The lower and the upper entry, if the comparison is that the one exceeds the other."""
     shift = forbidden.holds
     if forbidden.floors != tuple(range(shift, len(forbidden.floors) + shift)):

@@ -4,37 +4,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalbound.arrays import Bools, Floats, Ints, Sparse, sum_by
+from causalbound.arrays import Bools, Floats, Ints, Sparse
 from causalbound.errors import FailedError
+from causalbound.solve.check import Draws, check, product
 from causalbound.solve.clock import Clock
 from causalbound.solve.highs import Basis, Highs
+from causalbound.tolerances import EPSILON
 
-# How far a row may be missed, and the gap left, by a draw that counts as settled.
+__all__ = ["Draws", "Family", "Solutions", "product"]
+
+# How far a row may be missed, and the gap left, by a draw that counts as settled. An inverted basis
+# loses up to four digits.
 _TOLERANCE = 1e-11
 # A basis is tried on so many draws first, and on the others only if it settles one of them.
 _TRIAL = 48
 # While the matrix stays as it is, a trial is cheap, and may take so many products.
 _FIXED_TRIAL = 300_000
 _MAX_KEPT = 300
-# A matrix is multiplied as a dense one if at least one place in so many has an entry.
-_DENSE = 30
 # With more rows than these, a warm start beats inverting a basis: once, or for every draw.
 _MAX_ROWS, _MAX_MOVING_ROWS = 600, 60
 
 
-class Draws(NamedTuple):
-    """Each array has a column for each draw, or one column for all."""
-
-    values: Floats
-    target: Floats
-    cost: Floats
-
-    def at(self, draws: Ints) -> "Draws":
-        return Draws(*(part if part.shape[1] == 1 else part[:, draws] for part in self))
-
-
 class Solutions(NamedTuple):
-    """For each draw a proven bound, or NaN if no solution was found; and a column of the rest."""
+    """For each draw: a proven bound, or NaN if no solution was found, and its point and proof."""
 
     bounds: Floats
     points: Floats
@@ -52,12 +44,13 @@ class Family:
     """
 
     def __init__(self, matrix: Sparse, sign: Floats) -> None:
-        self.matrix, self.sign = matrix, sign[:, None]
+        self.matrix, self.sign = matrix, sign
         self._highs = Highs(matrix, np.zeros(len(sign)), sign)
         self._loaded = matrix.value
         self._bases: list[Basis] = []
 
     def minimize(self, draws: Draws, clock: Clock) -> Solutions:
+        """The solution at each draw. HiGHS solves only those that no known basis settles."""
         count = max(part.shape[1] for part in draws)
         bounds, pending = np.full(count, np.nan), np.arange(count)
         found = Solutions(bounds, *(np.zeros((n, count)) for n in self.matrix.shape[::-1]))
@@ -65,11 +58,13 @@ class Family:
         tried = max(_TRIAL, _FIXED_TRIAL // len(self.sign) ** 2) if is_fixed else _TRIAL
 
         def settle(basis: Basis, among: Ints) -> Bools:
+            """Keeps what the basis solves, and returns which of these draws it does not."""
             if settled := self._settled(basis, draws.at(among), len(among)):
                 found.put(among[settled[0]], settled[1])
             return np.isnan(bounds[among])
 
         def spread(basis: Basis) -> bool:
+            """Tries the basis on the pending draws, and returns whether it settled any."""
             nonlocal pending
             trial, rest = pending[:tried], pending[tried:]
             is_left = settle(basis, trial)
@@ -101,20 +96,24 @@ class Family:
         return found
 
     def _solve(self, draw: Draws, clock: Clock) -> Solutions:
+        """The solution of one draw, by HiGHS from its last basis."""
         matrix, values = self.matrix, draw.values[:, 0]
         moved = np.flatnonzero(values != self._loaded)
         self._highs.set_values(matrix.row[moved], matrix.column[moved], values[moved])
         self._loaded = values
         found = Solutions(np.full(1, np.nan), *(np.zeros((n, 1)) for n in matrix.shape[::-1]))
-        for zoom in (1.0, 1e3):
-            self._highs.set_target(draw.target[:, 0])
-            proposal = self._highs.solve(draw.cost[:, 0], clock.left, zoom)
+        self._highs.set_target(draw.target[:, 0])
+        for magnification in (1.0, 1e3):
+            proposal = self._highs.solve(draw.cost[:, 0], clock.left, magnification)
             if not proposal.is_optimal:
                 break
             point = proposal.columns[:, None]
             found, is_tight = self._check(draw, point, proposal.multipliers[:, None])
             if is_tight[0]:
                 break
+            # Multipliers that reach no optimum may be large enough for their rounding to show.
+            rounding = EPSILON * len(self.sign) * np.abs(found.multipliers).sum()
+            found = found._replace(bounds=found.bounds - rounding)
         return found
 
     def _settled(self, basis: Basis, draws: Draws, count: int) -> tuple[Ints, Solutions] | None:
@@ -148,30 +147,22 @@ class Family:
 
     def _check(self, draws: Draws, point: Floats, multipliers: Floats) -> tuple[Solutions, Bools]:
         """The bound that the multipliers prove, and whether the point fits and reaches it."""
-        matrix, (values, target, cost) = self.matrix, draws
-        multipliers = np.where(self.sign * multipliers < 0, 0.0, multipliers)
-        reduced = cost - product(matrix.T, values, multipliers)
-        bound = (multipliers * target).sum(axis=0) + np.minimum(reduced, 0.0).sum(axis=0)
-        point = np.maximum(point, 0.0)
-        excess = product(matrix, values, point) - target
-        missed = np.where(self.sign * excess > 0, 0.0, np.abs(excess)).max(axis=0)
-        gap = np.abs((cost * point).sum(axis=0) - bound)
-        is_tight = (missed <= _TOLERANCE) & (gap <= _TOLERANCE * np.abs(cost).max(axis=0))
-        multipliers = np.broadcast_to(multipliers, (len(target), len(gap)))
-        return Solutions(np.broadcast_to(bound, gap.shape), point, multipliers), is_tight
+        point = np.fmin(np.fmax(point, 0.0), 1.0)
+        multipliers, bound, value, shortfall = check(
+            self.matrix, self.sign, draws, point, multipliers, _least_in_unit_box
+        )
+        is_reached = np.abs(value - bound) <= _TOLERANCE * np.abs(draws.cost).max(axis=0)
+        is_tight = (shortfall.max(axis=0) <= _TOLERANCE) & is_reached
+        multipliers = np.broadcast_to(multipliers, (len(self.sign), len(is_tight)))
+        return Solutions(np.broadcast_to(bound, is_tight.shape), point, multipliers), is_tight
 
 
-def product(matrix: Sparse, values: Floats, vectors: Floats) -> Floats:
-    """For each draw, the matrix with that draw's values times that draw's vector."""
-    rows, columns = matrix.shape
-    if values.shape[1] > 1 or rows * columns > _DENSE * len(values):
-        return sum_by(matrix.row, values * vectors[matrix.column], rows)
-    dense = np.zeros(matrix.shape)
-    dense[matrix.row, matrix.column] = values[:, 0]
-    return dense @ vectors
+def _least_in_unit_box(costs: Floats) -> Floats:
+    return np.asarray(np.minimum(costs, 0.0).sum(axis=0))
 
 
 def _apply(matrices: Floats, vectors: Floats) -> Floats:
+    """Each draw's matrix, or one for all, times that draw's column."""
     if len(matrices) == 1:
         return np.asarray(matrices[0] @ vectors)
     return (matrices @ vectors.T[:, :, None])[:, :, 0].T

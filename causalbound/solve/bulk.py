@@ -8,16 +8,21 @@ from causalbound.arrays import Floats
 from causalbound.model.program import Program
 from causalbound.model.scalars import Circuit
 from causalbound.problem.table import Table
-from causalbound.solve.bases import Draws
+from causalbound.solve.check import Draws
 from causalbound.solve.clock import Clock
+from causalbound.solve.dinkelbach import Dinkelbach
 from causalbound.solve.layout import BATCH, Layout
+from causalbound.tolerances import SAME, ZERO_MASS
 
-_MAX_STEPS = 100
-_ZERO = 1e-13
+# A mass that is zero, as a point from an inverted basis may give it.
+_ZERO = 10 * ZERO_MASS
 
 
 class Bulk:
-    """Compile the program with every cell live that any draw gives mass: a zero stays a zero."""
+    """A program's range as a function of its tables and parameters.
+
+    Compile the program at data with mass in every cell that any draw has: a zero stays a zero.
+    """
 
     def __init__(self, program: Program) -> None:
         fraction = program.objective.as_fraction()
@@ -70,6 +75,7 @@ class Bulk:
     def _ratio_range(
         self, lp: Draws, above: Floats, below: Floats, clock: Clock
     ) -> tuple[Floats, Floats]:
+        """The least and the greatest value of `above / below` at each draw."""
         (least, at_least), (most, at_most) = (self._least(lp, f, clock) for f in (below, -below))
         is_positive, is_negative = -most > _ZERO, least < -_ZERO
         sign, start = np.where(is_negative, -1.0, 1.0), np.where(is_negative, at_least, at_most)
@@ -84,21 +90,15 @@ class Bulk:
     def _least_ratio(
         self, lp: Draws, above: Floats, below: Floats, start: Floats, clock: Clock
     ) -> Floats:
-        """Dinkelbach's method, on all draws that have not converged."""
-        ratio = (above * start).sum(axis=0) / (below * start).sum(axis=0)
-        active = np.arange(len(ratio))
-        for _ in range(_MAX_STEPS):
-            if not len(active):
-                break
-            top, bottom = above[:, active], below[:, active]
-            bound, point = self._least(lp.at(active), top - ratio[active] * bottom, clock)
-            value, mass = (top * point).sum(axis=0), (bottom * point).sum(axis=0)
-            noise = 10 * _ZERO * (1 + np.abs(ratio[active]))
-            is_better = (value - ratio[active] * mass < -noise) & ~np.isnan(bound)
-            goes_on = is_better & (mass > _ZERO)
-            ratio[active[np.isnan(bound)]] = np.nan
-            ratio[active[is_better & ~goes_on]] = -np.inf
-            active = active[goes_on]
-            ratio[active] = value[goes_on] / mass[goes_on]
-        ratio[active] = -np.inf
-        return np.asarray(ratio)
+        """The least of `above / below` at each draw, from a model in which `below` has mass."""
+        mass = (below * start).sum(axis=0)
+        search = Dinkelbach((above * start).sum(axis=0) / np.where(mass > 0, mass, 1.0))
+        is_proven = np.zeros(len(mass), dtype=bool)
+        for draws in search:
+            top, bottom, ratios = above[:, draws], below[:, draws], search.ratios[draws]
+            bound, point = self._least(lp.at(draws), top - ratios * bottom, clock)
+            value = np.where(np.isnan(bound), np.nan, (top * point).sum(axis=0))
+            mass = (bottom * point).sum(axis=0)
+            search.offer(value, mass * (mass > _ZERO), 10 * _ZERO * (1 + np.abs(ratios)))
+            is_proven[draws] = ~(bound < -SAME * np.abs(top - ratios * bottom).max(axis=0))
+        return np.where(is_proven, search.ratios, -np.inf)

@@ -21,10 +21,10 @@ _ARCS_PER_ROW = 25
 
 class Engine(Protocol):
     def minimize(
-        self, weights: Floats, seconds: float, zoom: float, watch: Watcher = None, /
+        self, weights: Floats, seconds: float, magnification: float, watch: Watcher = None, /
     ) -> Proposal: ...
 
-    def nearest(self, seconds: float, zoom: float) -> Proposal: ...
+    def nearest(self, seconds: float, magnification: float) -> Proposal: ...
 
 
 def engine(domain: Domain, system: System, method: Method) -> Engine:
@@ -69,15 +69,20 @@ class Parts:
         self._parts = list(zip(engines, atoms.members, rows.members, arcs, strict=True))
         self._shape = len(system.target), domain.columns
 
-    def minimize(self, weights: Floats, seconds: float, zoom: float, _: Watcher = None) -> Proposal:
+    def minimize(
+        self, weights: Floats, seconds: float, magnification: float, _: Watcher = None
+    ) -> Proposal:
         clock = Clock.after(seconds)
         return self._joined(
-            [part.minimize(weights[atoms], clock.left, zoom) for part, atoms, *_ in self._parts]
+            [
+                part.minimize(weights[atoms], clock.left, magnification)
+                for part, atoms, *_ in self._parts
+            ]
         )
 
-    def nearest(self, seconds: float, zoom: float) -> Proposal:
+    def nearest(self, seconds: float, magnification: float) -> Proposal:
         clock = Clock.after(seconds)
-        return self._joined([part.nearest(clock.left, zoom) for part, *_ in self._parts])
+        return self._joined([part.nearest(clock.left, magnification) for part, *_ in self._parts])
 
     def _joined(self, proposals: list[Proposal]) -> Proposal:
         multipliers, columns = map(np.zeros, self._shape)

@@ -18,15 +18,19 @@ class FlowLP:
         self._sides = np.append(system.target, supply), np.append(system.sign, 0 * supply)
         self._highs = Highs(self._matrix, *self._sides)
 
-    def minimize(self, weights: Floats, seconds: float, zoom: float, _: Watcher = None) -> Proposal:
-        return self._cut(self._highs.solve(self.domain.completes.T @ weights, seconds, zoom))
+    def minimize(
+        self, weights: Floats, seconds: float, magnification: float, _: Watcher = None
+    ) -> Proposal:
+        return self._cut(
+            self._highs.solve(self.domain.completes.T @ weights, seconds, magnification)
+        )
 
-    def nearest(self, seconds: float, zoom: float) -> Proposal:
+    def nearest(self, seconds: float, magnification: float) -> Proposal:
         """Minimises the total by which the rows are missed."""
         rows, highs = len(self.system.target), Highs(self._matrix, *self._sides)
         highs.add_columns(slacks(rows, len(self._sides[0])))
         cost = np.append(np.zeros(self.domain.columns), np.ones(2 * rows))
-        return self._cut(highs.solve(cost, seconds, zoom))
+        return self._cut(highs.solve(cost, seconds, magnification))
 
     def _cut(self, proposal: Proposal) -> Proposal:
         arcs, rows = self.domain.columns, len(self.system.target)

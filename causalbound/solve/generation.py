@@ -45,20 +45,20 @@ class Generation:
         self._heat = _HEAT * ranges(0 * draws, draws) / draws[self._roots]
 
     def minimize(
-        self, weights: Floats, seconds: float, zoom: float, watch: Watcher = None
+        self, weights: Floats, seconds: float, magnification: float, watch: Watcher = None
     ) -> Proposal:
         # A pool gathered for other costs is a worse start than none: it drives the multipliers
         # to the walls of the box. Nor is one used that Ctrl-C left half changed.
         clock, search, self._last = Clock.after(seconds), self._last, None
         if search is None or not np.array_equal(search.weights, weights):
             search = _Search(self, weights, clock, watch)
-        proposal = search.run(clock, zoom, watch)
+        proposal = search.run(clock, magnification, watch)
         self._last = search
         return proposal
 
-    def nearest(self, seconds: float, zoom: float) -> Proposal:
+    def nearest(self, seconds: float, magnification: float) -> Proposal:
         """Minimises the total by which the rows are missed."""
-        return self.minimize(np.zeros(self.system.matrix.shape[1]), seconds, zoom)
+        return self.minimize(np.zeros(self.system.matrix.shape[1]), seconds, magnification)
 
     def draw_at(self, odds: Floats) -> Sparse:
         costs = -np.log(np.maximum(odds, 1e-300))
@@ -92,10 +92,10 @@ class _Search:
         self.at_centre = -math.inf
         self._price(warm if self.unit else self.centre, watch)
 
-    def run(self, clock: Clock, zoom: float, watch: Watcher) -> Proposal:
-        pool, precision = self.pool, max(TOLERANCE / zoom, _ROUNDING)
+    def run(self, clock: Clock, magnification: float, watch: Watcher) -> Proposal:
+        pool, precision = self.pool, max(TOLERANCE / magnification, _ROUNDING)
         while True:
-            mix = pool.solve(self.weights, self.centre, self.box, clock.left, zoom)
+            mix = pool.solve(self.weights, self.centre, self.box, clock.left, magnification)
             totals = self._price(mix.multipliers, watch)
             fits, tolerance = mix.missed <= precision, precision * self._size
             is_done = fits and mix.value - self.proven <= tolerance

@@ -5,7 +5,10 @@ from dataclasses import dataclass, replace
 
 from causalbound.solve.points import Point
 from causalbound.solve.polytope import Optimum, Polytope
-from causalbound.tolerances import SHARP_WITHIN
+from causalbound.tolerances import SAME, SHARP_WITHIN, ZERO_MASS
+
+# An error of this share of a bound shows in none of the digits that are printed or compared.
+_UNSEEN = SAME / 100
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,11 @@ class End:
 
 @dataclass(frozen=True)
 class Interval:
+    """Both ends of a range. The upper is held as it is, not negated."""
+
     lower: End = End()
     upper: End = End(math.inf)
+    # The size of the LPs that were solved.
     columns: int = 0
     # Why it may be wider than the truth.
     reasons: tuple[str, ...] = ()
@@ -52,8 +58,10 @@ class Interval:
 
     @property
     def is_point(self) -> bool:
+        """Whether the proven limits agree but for rounding."""
         low, high = self.lower.outer, self.upper.outer
-        return math.isfinite(high - low) and high - low <= min(1e-9 * max(-low, high) + 1e-14, 1e-7)
+        close = SAME * max(-low, high) + ZERO_MASS
+        return math.isfinite(high - low) and high - low <= min(close, SHARP_WITHIN / 10)
 
     def within(self, low: float, high: float) -> "Interval":
         """Cut to a range that is known to hold, with ends in order that rounding had crossed."""
@@ -71,17 +79,19 @@ class Interval:
         lower, upper = (
             replace(end, inner=None, witness=None, point=None) for end in (self.lower, self.upper)
         )
-        return Interval(lower, upper, self.columns, (*self.reasons, reason))
+        had_models = self.lower.inner is not None or self.upper.inner is not None
+        reasons = (*self.reasons, reason) if had_models or not self.reasons else self.reasons
+        return Interval(lower, upper, self.columns, reasons)
 
 
-def tidy(value: float, noise: float) -> float:
-    """A lower bound that is right to within `noise`, without the digits that are noise.
+def tidy(value: float, error: float) -> float:
+    """A lower bound that is right to within `error`, without the digits that are rounding.
 
-    Noise that could show in the digits that we print widens the bound instead.
+    An error that could show in the digits that we print widens the bound instead.
     """
-    if noise > 1e-11 * max(1.0, abs(value)):
-        return value - noise
-    if noise == 0 or not math.isfinite(value):
+    if error > _UNSEEN * max(1.0, abs(value)):
+        return value - error
+    if error == 0 or not math.isfinite(value):
         return value
-    short = round(value, -math.ceil(math.log10(10 * noise)))
-    return short + 0.0 if abs(short - value) <= noise else value
+    short = round(value, -math.ceil(math.log10(10 * error)))
+    return short + 0.0 if abs(short - value) <= error else value

@@ -17,7 +17,8 @@ from causalbound.model.program import Program
 from causalbound.model.scalars import Circuit
 from causalbound.problem.graph import connected
 from causalbound.problem.table import Table
-from causalbound.solve.bases import Draws, Family, Solutions
+from causalbound.solve.bases import Family, Solutions
+from causalbound.solve.check import Draws
 from causalbound.solve.clock import Clock
 from causalbound.solve.system import Forms, System
 
@@ -107,7 +108,7 @@ class _Block(NamedTuple):
 
 
 class Blocks:
-    """An LP as a Family takes it, in independent parts."""
+    """An LP of the form that a Family takes, cut into the parts that share no row."""
 
     def __init__(self, matrix: Sparse, sign: Floats) -> None:
         self.shape = matrix.shape
@@ -136,7 +137,7 @@ class Blocks:
         ]
 
     def minimize(self, lp: Draws, form: Floats, clock: Clock) -> Solutions:
-        """`form` has the cost of each column, and then a constant."""
+        """The solution at each draw. `form` has the cost of each column, and then a constant."""
         count = form.shape[1]
         found = Solutions(form[-1].copy(), *(np.zeros((n, count)) for n in self.shape[::-1]))
         for family, (places, rows, columns) in self._families:

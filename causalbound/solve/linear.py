@@ -9,23 +9,23 @@ from causalbound.errors import UndefinedError
 from causalbound.model.polynomial import Fraction, Polynomial
 from causalbound.model.program import Row
 from causalbound.solve.clock import Clock
+from causalbound.solve.dinkelbach import Dinkelbach
 from causalbound.solve.interval import End, Interval, tidy
 from causalbound.solve.points import point_of
 from causalbound.solve.polytope import ROUNDINGS, Optimum, Polytope
 from causalbound.solve.system import Form
+from causalbound.tolerances import EPSILON, SAME, SHARP_WITHIN
 
-_MAX_STEPS = 100
 # How far a model's value may be in doubt and still count as reached.
-_MAX_SLIP = 2e-7
-
-
+_MAX_VALUE_ERROR = SHARP_WITHIN / 5
+# Is told each interval that is proven on the way, in case the search is interrupted.
 Report: TypeAlias = Callable[[Interval], None] | None
 
 
 def linear_range(
     polytope: Polytope, objective: Polynomial, clock: Clock, report: Report = None
 ) -> Interval:
-    """`report` is told what is proven on the way, in case the search is interrupted."""
+    """The range of a linear objective, or of one ratio, with its proofs and its models."""
     fraction = objective.as_fraction()
     if fraction is None:
         return _with_points(polytope, form_range(polytope, polytope.form(objective), clock, report))
@@ -40,16 +40,20 @@ def linear_range(
 
 
 def _with_points(polytope: Polytope, found: Interval) -> Interval:
+    """The interval with what its proofs and models refer to, and a failure of the solver."""
     lower, upper = (
         replace(
             end, polytope=polytope, point=point_of(polytope, end.witness) if end.witness else None
         )
         for end in (found.lower, found.upper)
     )
-    return replace(found, lower=lower, upper=upper)
+    failure = "the LP solver gave no solution that passes the check"
+    reasons = (failure,) if polytope.has_failed and not found.is_sharp else ()
+    return replace(found, lower=lower, upper=upper, reasons=reasons)
 
 
 def form_range(polytope: Polytope, form: Form, clock: Clock, report: Report = None) -> Interval:
+    """The least and the greatest value of a form."""
     columns = polytope.domain.columns
 
     def on_lower(bound: float) -> None:
@@ -67,8 +71,9 @@ def form_range(polytope: Polytope, form: Form, clock: Clock, report: Report = No
 
 
 def _least(optimum: Optimum) -> End:
-    outer = tidy(optimum.bound, optimum.noise)
-    if not optimum.fits or optimum.slip > _MAX_SLIP:
+    """The end that an optimum proves, with its flow as the model if that fits."""
+    outer = tidy(optimum.bound, optimum.rounding_error)
+    if not optimum.fits or optimum.value_error > _MAX_VALUE_ERROR:
         return End(outer, None, optimum)
     return End(outer, outer if optimum.is_tight else max(outer, optimum.value), optimum, optimum)
 
@@ -76,12 +81,13 @@ def _least(optimum: Optimum) -> End:
 def ratio_range(
     polytope: Polytope, numerator: Form, denominator: Form, clock: Clock, report: Report = None
 ) -> Interval:
-    """Over the models in which the denominator, which is never negative, is not zero."""
+    """The range of a ratio over the models in which its denominator, never negative, is not 0."""
     largest = polytope.minimize(-denominator, clock)
-    if -largest.bound <= 10 * largest.noise:
+    is_exact = largest.rounding_error <= SAME * abs(denominator.weights).max(initial=1.0)
+    if is_exact and -largest.bound <= 10 * largest.rounding_error:
         raise UndefinedError("it divides by something that is zero in every model that fits")
     smallest = polytope.minimize(denominator, clock)
-    floor = smallest.bound if smallest.bound > ROUNDINGS * smallest.noise else 0.0
+    floor = smallest.bound if smallest.bound > ROUNDINGS * smallest.rounding_error else 0.0
     lower = _least_ratio(polytope, numerator, denominator, largest, floor, clock.share(2))
     if report:
         report(Interval(lower, columns=polytope.domain.columns))
@@ -92,37 +98,36 @@ def ratio_range(
 def _least_ratio(
     polytope: Polytope, above: Form, below: Form, start: Optimum, floor: float, clock: Clock
 ) -> End:
-    """Dinkelbach's method: lower the ratio until `above - ratio * below >= 0` is proven.
-
-    Only costs change, so each step starts from the last basis, and no floor is put under `below`.
-    """
+    """The least of `above / below`, given a model to start from and a floor, if any, of `below`."""
     witness, size = start, below.at(start.point)
     if size <= 0:
         return End()
-    ratio = above.at(start.point) / size
-    for _ in range(_MAX_STEPS):
+    search = Dinkelbach(above.at(start.point) / size)
+    for _ in search:
+        ratio = float(search.ratios[0])
         proof = polytope.minimize(above.plus(-ratio, below), clock)
-        # The cost's own terms cancel, so their rounding does not show in the optimum's noise.
-        noise = proof.noise + 2.0**-52 * (_size(above, proof) + abs(ratio) * _size(below, proof))
-        if proof.value >= -10 * noise or not proof.fits:
-            break
+        # The cost's own terms cancel, so their rounding does not show in the optimum's.
+        sizes = _size(above, proof), _size(below, proof)
+        rounding = proof.rounding_error + EPSILON / 2 * (sizes[0] + abs(ratio) * sizes[1])
         mass = below.at(proof.point)
-        if mass <= 2.0**-48 * _size(below, proof):
-            # The numerator is negative where the denominator is zero, and models come close.
-            is_shown = proof.value < -ROUNDINGS * noise and start.fits
-            return End(-math.inf, -math.inf if is_shown else None)
-        witness, size, ratio = proof, mass, above.at(proof.point) / mass
+        mass *= mass > 8 * EPSILON * sizes[1]
+        if proof.fits and search.offer(above.at(proof.point), mass, 10 * rounding)[0]:
+            witness, size = proof, mass
+    if search.ratios[0] == -math.inf:
+        is_shown = proof.value < -ROUNDINGS * rounding and start.fits
+        return End(-math.inf, -math.inf if is_shown else None)
     shortfall = max(-proof.bound, 0.0)
-    if not floor and shortfall <= ROUNDINGS * noise:
+    if not floor and shortfall <= ROUNDINGS * rounding:
         # What is left is rounding. It could hide a model only at the scale of the finest datum.
         floor = min(size, polytope.system.finest)
-    outer = tidy(ratio, (shortfall + noise) / floor) if floor else -math.inf
-    if witness.fits and (witness.slip + proof.slip) / size <= _MAX_SLIP:
+    outer = tidy(ratio, (shortfall + rounding) / floor) if floor else -math.inf
+    if witness.fits and (witness.value_error + proof.value_error) / size <= _MAX_VALUE_ERROR:
         return End(outer, max(outer, ratio), proof, witness)
     return End(outer, None, proof)
 
 
 def _size(form: Form, optimum: Optimum) -> float:
+    """The sum of the sizes of a form's terms at a model."""
     return Form(abs(form.weights), abs(form.constant)).at(optimum.point)
 
 

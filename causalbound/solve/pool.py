@@ -44,13 +44,13 @@ class Pool:
         self._size = _KEPT * len(sides[0])
 
     def solve(
-        self, weights: Floats, centre: Floats, box: float, seconds: float, zoom: float
+        self, weights: Floats, centre: Floats, box: float, seconds: float, magnification: float
     ) -> Mix:
         """The multipliers stay within `box` of `centre`."""
         costs = np.concatenate(
             [box + centre, box - centre, self._states.times(self._atoms_of) @ weights]
         )
-        columns, duals, is_optimal = self._highs.solve(costs, seconds, zoom)
+        columns, duals, is_optimal = self._highs.solve(costs, seconds, magnification)
         if is_optimal:
             own = duals[: self._rows]
             states = self._reduced_costs(self._states, weights, duals)

@@ -12,12 +12,14 @@ from causalbound.model.facts import Imputed
 from causalbound.model.polynomial import Polynomial
 from causalbound.model.program import Row
 from causalbound.model.scalars import Number
+from causalbound.solve.check import shortfall, usable
+from causalbound.tolerances import EPSILON
 
 # A fit meets the rows of missing cells this closely. The rest must not pass for a rare event.
 _LEFT_BY_FIT = 1e-11
 _SIGN = {"=": 0.0, ">=": 1.0, "<=": -1.0}
 # What coefficients that cancel may leave behind.
-_NOISE = 1e-15
+_CANCELLED = 2 * EPSILON
 
 
 class Form(NamedTuple):
@@ -61,6 +63,7 @@ class Forms:
         return matrix, constants
 
     def dense(self, values: Floats | None = None) -> list[Form]:
+        """Each polynomial as a Form."""
         matrix, constants = self.split(values)
         weights = np.zeros(self.shape)
         weights[matrix.row, matrix.column] = matrix.value
@@ -81,9 +84,10 @@ class System:
 
     @staticmethod
     def of(rows: Sequence[Row], matrix: Sparse, constants: Floats) -> "System":
+        """The system of these rows, whose polynomials are `matrix @ atoms + constants`."""
         scale = np.zeros(len(rows))
         np.maximum.at(scale, matrix.row, np.abs(matrix.value))
-        scale[scale <= _NOISE] = 1.0
+        scale[scale <= _CANCELLED] = 1.0
         scaled = Sparse(matrix.row, matrix.column, matrix.value / scale[matrix.row], matrix.shape)
         sign = np.array([_SIGN[row.relation] for row in rows])
         is_imputed = np.array([isinstance(row.origin, Imputed) for row in rows], dtype=bool)
@@ -92,14 +96,14 @@ class System:
 
     def shortfall(self, point: Floats) -> Floats:
         """How far each row is from holding."""
-        excess = self.matrix @ point - self.target
-        return np.where(self.sign * excess > 0, 0.0, np.abs(excess))
+        return shortfall(self.matrix @ point - self.target, self.sign)
 
     def clipped(self, multipliers: Floats) -> Floats:
         """Multipliers with the signs that make a Lagrangian bound valid."""
-        return np.where(self.sign * multipliers < 0, 0.0, multipliers)
+        return usable(multipliers, self.sign)
 
     def split(self, rows: Partition, atoms: Partition) -> list["System"]:
+        """The system of each part, if no row reads the atoms of another."""
         return [
             System(block, self.target[own], self.sign[own], self.scale[own])
             for block, own in zip(self.matrix.blocks(rows, atoms), rows.members, strict=True)
@@ -109,4 +113,4 @@ class System:
     def finest(self) -> float:
         """The smallest right side that is not zero: the scale at which the data must be met."""
         sizes = np.abs(self.target[self.matrix.row])
-        return float(sizes[sizes > _NOISE].min(initial=1.0))
+        return float(sizes[sizes > _CANCELLED].min(initial=1.0))

@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 from causalbound import bound
 from causalbound.domains import build, families, ladder
 from causalbound.model import conditions, dominance
-from causalbound.model.entries import LEVELS, Comparison
+from causalbound.model.entries import LEVELS, ComparisonLiteral
 from causalbound.model.orders import Order
 from causalbound.model.polynomial import Polynomial
 from causalbound.model.program import Program, Row
@@ -31,7 +31,7 @@ def eager(monkeypatch):
 def has(levels, atom):
     return all(
         (levels[k.upper] >= k.floors[levels[k.lower]]) == k.holds
-        if isinstance(k, Comparison)
+        if isinstance(k, ComparisonLiteral)
         else levels[k // LEVELS] == k % LEVELS
         for k in atom
     )

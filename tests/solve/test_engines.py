@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from causalbound import bound
+from causalbound import bound, deadline
 from causalbound.model.constraints import Constraints
 from causalbound.model.evidence import gather
 from causalbound.model.program import Program
@@ -158,7 +158,7 @@ def test_bounds_are_valid_whenever_time_runs_out(monkeypatch, large, looks):
     spec, (lower, upper) = large
     program, readings = program_of(spec), iter([100.0] * looks)
     monkeypatch.setattr(Clock, "left", property(lambda _: next(readings, 0.0)))
-    monkeypatch.setattr(polytope, "_GRACE_SECONDS", 0.0)
+    monkeypatch.setattr(deadline, "GRACE_SECONDS", 0.0)
     found = linear_range(Polytope(program), program.objective, Clock())
     assert -math.inf < found.lower.outer <= lower + 1e-12
     assert upper - 1e-12 <= found.upper.outer < math.inf
