@@ -2,7 +2,7 @@
 
 An *entry* is one cell of one response function, such as Y at (X=0, W=1). A *literal* gives an
 entry a level. An *atom* is a set of literals within one district, read as their conjunction.
-A literal can also be a `ComparisonLiteral` of two entries, which saves an atom for each pair of levels.
+A literal can also compare two entries, which saves an atom for each pair of levels.
 """
 
 import itertools

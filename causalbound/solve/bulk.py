@@ -100,5 +100,6 @@ class Bulk:
             value = np.where(np.isnan(bound), np.nan, (top * point).sum(axis=0))
             mass = (bottom * point).sum(axis=0)
             search.offer(value, mass * (mass > _ZERO), 10 * _ZERO * (1 + np.abs(ratios)))
-            is_proven[draws] = ~(bound < -SAME * np.abs(top - ratios * bottom).max(axis=0))
+            size = (np.abs(top) + np.abs(ratios * bottom)).max(axis=0)
+            is_proven[draws] = ~(bound < -SAME * size)
         return np.where(is_proven, search.ratios, -np.inf)
