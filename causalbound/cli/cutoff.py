@@ -9,13 +9,15 @@ from dataclasses import replace
 from typing import Any
 
 from causalbound.commands import frame
+from causalbound.deadline import GRACE_SECONDS
 from causalbound.errors import Status
 from causalbound.results.base import Answer, Result
 from causalbound.results.bound import Bound, BoundResult
 from causalbound.statistics.answers import DEFAULT_LEVEL
 
-# How long a run may take to wind up by itself. With start-up and printing, it is under 2 s.
-OVERRUN_SECONDS = 1.0
+# Stages that read the clock stop after its grace, and are left time to wind up by themselves. With
+# the start of the program and the printing, a run still ends within 2 s of its limit.
+OVERRUN_SECONDS = GRACE_SECONDS + 0.6
 _NOTE = (
     "The time limit cut the run short. This is the answer that it had reached, without what was "
     "still to be added, such as the notes on the fit. Raise --time-limit."
@@ -25,14 +27,15 @@ _NOTE = (
 @contextmanager
 def cutoff(
     options: Mapping[str, Any],
+    start: float,
     latest: Mapping[str, Answer],
     hand_over: Callable[[Result[Answer]], None],
 ) -> Iterator[None]:
     """If the block overruns, hands over a result with the `latest` answers and ends the process.
 
-    The clock starts now. Nothing is cut off before the spec is read and some bound is known.
+    Time counts from `start`. Nothing is cut off before the spec is read and a bound is known.
     """
-    deadline = time.monotonic() + options["time_limit"]
+    deadline = start + options["time_limit"]
     finished, ending = threading.Event(), threading.Lock()
 
     def watch(conclude: frame.Conclude) -> None:
@@ -45,10 +48,10 @@ def cutoff(
                 hand_over(_with_settings(conclude(answers), options))
                 os._exit(0)
 
-    def start(conclude: frame.Conclude) -> None:
+    def start_watch(conclude: frame.Conclude) -> None:
         threading.Thread(target=watch, args=(conclude,), daemon=True).start()
 
-    token = frame.on_read.set(start)
+    token = frame.on_read.set(start_watch)
     try:
         yield
     finally:

@@ -72,9 +72,8 @@ class Task:
             message = f"{job.path}: no .yaml or .yml file could be found in this folder."
             return self.ending(job.path, Status.INVALID, message)
         try:
-            command = getattr(import_module("causalbound"), self.command)
             start = time.monotonic()
-            result = replace(self._call(command, job, tell), spec=job.path)
+            result = replace(self._call(job, start, tell), spec=job.path)
             return self.outcome(result, time.monotonic() - start)
         except MemoryError:
             return self.ending(job.path, Status.TOO_LARGE, "There is not enough memory.")
@@ -86,9 +85,8 @@ class Task:
             outcome = self.ending(job.path, Status.FAILED, message)
             return replace(outcome, traceback=traceback.format_exc() if self.debug else "")
 
-    def _call(
-        self, command: Callable[..., Result[Answer]], job: Job, tell: Callable[[Message], None]
-    ) -> Result[Answer]:
+    def _call(self, job: Job, start: float, tell: Callable[[Message], None]) -> Result[Answer]:
+        command: Callable[..., Result[Answer]] = getattr(import_module("causalbound"), self.command)
         latest: dict[str, Answer] = {}
 
         def progress(item: Answer | Progress) -> None:
@@ -102,7 +100,7 @@ class Task:
             return command(job.source, **options)
         from causalbound.cli.cutoff import cutoff
 
-        with cutoff(self.options, latest, tell):
+        with cutoff(self.options, start, latest, tell):
             return command(job.source, **options)
 
     def ending(
