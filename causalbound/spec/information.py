@@ -8,14 +8,14 @@ from causalbound.errors import InvalidError
 from causalbound.spec.data.distribution import distribution, joint_distribution
 from causalbound.spec.data.tables import Draft, Levels
 from causalbound.spec.document import Document
-from causalbound.spec.language.scope import Names
+from causalbound.spec.language.scope import SpecNames
 from causalbound.spec.language.syntax import Sentence, descendants, is_probability, parse
 from causalbound.spec.levels import Scale
 from causalbound.spec.schema import DataKeys, Spec
 
 
 def read_information(
-    spec: Spec, names: Names, selected: Collection[str], document: Document
+    spec: Spec, names: SpecNames, selected: Collection[str], document: Document
 ) -> tuple[list[Draft], list[Sentence]]:
     """The tables and the statements. A table without a `distribution` lacks `selected` nodes."""
     drafts, statements = [], []

@@ -22,7 +22,7 @@ from causalbound.spec.information import (
     names_in_tables,
     read_information,
 )
-from causalbound.spec.language.scope import Names
+from causalbound.spec.language.scope import SpecNames
 from causalbound.spec.language.sentences import Resolver, expectation
 from causalbound.spec.language.syntax import Sentence, parse
 from causalbound.spec.schema import Spec, validate
@@ -41,7 +41,7 @@ def read(source: Source, *, parameters: Mapping[str, float] | None = None) -> Pr
     randomized = tuple(dict.fromkeys(map(tidy, spec.randomized)))
     graph = read_graph(drawing, covariates, randomized, document)
     values = _parameters(spec, parameters or {}, document)
-    names = Names(graph.parents, drawing.latent, covariates, values)
+    names = SpecNames(graph.parents, drawing.latent, covariates, values)
     for name in values.keys() & graph.parents.keys():
         message = f"{shown(name)} is both a parameter and a variable. Rename the parameter."
         raise InvalidError(message, document.where("parameters", name))

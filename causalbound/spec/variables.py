@@ -5,14 +5,16 @@ from collections.abc import Collection, Iterable
 from causalbound.errors import InvalidError
 from causalbound.spec.data.tables import Draft, Levels
 from causalbound.spec.document import Document
-from causalbound.spec.language.scope import Names
+from causalbound.spec.language.scope import SpecNames
 from causalbound.spec.levels import MAX_LEVELS, Scale, declare
 from causalbound.spec.schema import Range, Spec
 from causalbound.spec.sightings import Sightings
 from causalbound.spec.words import tidy
 
 
-def declared_levels(spec: Spec, names: Names, named: Collection[str], document: Document) -> Levels:
+def declared_levels(
+    spec: Spec, names: SpecNames, named: Collection[str], document: Document
+) -> Levels:
     """The declared scale of each variable, or the sightings in which its values will gather."""
     levels: dict[str, Scale | Sightings] = {
         name: Sightings(name, document.where("graph"), name in names.covariates, name in named)
@@ -34,7 +36,7 @@ def declared_levels(spec: Spec, names: Names, named: Collection[str], document: 
     return levels
 
 
-def final_scales(levels: Levels, drafts: Iterable[Draft], names: Names) -> dict[str, Scale]:
+def final_scales(levels: Levels, drafts: Iterable[Draft], names: SpecNames) -> dict[str, Scale]:
     """The final scale of each variable, once all tables are read."""
     scales = {
         name: source if isinstance(source := levels[name], Scale) else source.scale

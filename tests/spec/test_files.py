@@ -1,25 +1,30 @@
 import collections
 import csv
+import gzip
 import io
 import random
 import sys
 import zipfile
 
+import numpy
 import pandas
+import polars
 import pyarrow
+import pyarrow.feather
 import pyarrow.parquet
 import pyreadstat
 import pytest
 
-from causalbound.spec import read
-from causalbound.spec.data import delimited
+from causalbound.spec import files, read
+from causalbound.spec.data import delimited, formats
 
 LEVELS = {"X": ["placebo", "médicament"]}
 CLEAN = "X,Y,count\nplacebo,0,1200\nplacebo,1,30\nmédicament,1,7\n"
 EXPECTED = {("placebo", "0"): 1200, ("placebo", "1"): 30, ("médicament", "1"): 7}
 VARIANTS = {
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
-    **{repr(mark): CLEAN.replace(",", mark) for mark in (";", "\t", "|", " , ")},
+    "mark and quotes": CLEAN.replace("X,", '"X",').encode("utf-8-sig"),
+    **{repr(mark): CLEAN.replace(",", mark) for mark in (";", "\t", "|", " , ", " ", "   ")},
     **{repr(end): CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", ",,\n", "\n,,\n")},
     "no last newline": CLEAN.strip(),
     "title": 'Table 2: "X, by arm\nX\n\n' + CLEAN,
@@ -29,6 +34,10 @@ VARIANTS = {
     "thousands": CLEAN.replace("1200", '"1,200"'),
     "from R": '"","X","Y","count"\n"1","placebo",0,1e3\n"2","placebo",0,200\n'
     '"3","placebo",1,30\n"4","médicament",1,7\n',
+    "from write.table": '"X" "Y" "count"\n"1" "placebo" 0 1200\n"2" "placebo" 1 30\n'
+    '"3" "médicament" 1 7\n',
+    "aligned": "A title\n" + CLEAN.replace(",", "  ").replace("\n", " \n "),
+    "booleans": CLEAN.replace(",0,", ",FALSE,").replace(",1,", ",TRUE,"),
     "units": CLEAN.replace("count\n", "count\n(arm),0/1,people\n"),
     "total": CLEAN + "Total,,1237\n",
     "joined": CLEAN.replace("médic", "X,Y,count\nmédic"),
@@ -37,7 +46,36 @@ VARIANTS = {
 
 @pytest.mark.parametrize("name", VARIANTS)
 def test_files_as_people_save_them(spec_of, cells, name):
-    assert cells(spec_of(VARIANTS[name], LEVELS)) == EXPECTED
+    assert cells(spec_of(VARIANTS[name], {**LEVELS, "Y": 2})) == EXPECTED
+
+
+@pytest.mark.parametrize("label", ["≥65", "µg", "Ã", "한", "½"])
+def test_valid_utf8_always_wins(spec_of, cells, label):
+    assert cells(spec_of(f"X,Y\n{label},1\n", {"X": ["a", label]})) == {(label, "1"): 1}
+
+
+def test_undeclared_booleans_are_ordered(spec_of):
+    spec = {**spec_of("X,Y\n0,TRUE\n"), "query": {"a": "P(Y = 1)", "b": "P(Y = true)", "c": "E[Y]"}}
+    problem = read(spec)
+    assert problem.variables["Y"].scores == (0, 1)
+    assert problem.tables[0].cells.tolist() == [[0, 1]]
+    assert problem.queries[0].quantity == problem.queries[1].quantity
+
+
+def zipped(**members):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return stream.getvalue()
+
+
+def test_compressed_files(spec_of, cells, refusal, write):
+    packed = gzip.compress(CLEAN.encode())
+    assert cells(spec_of(write("a.csv.gz", packed), LEVELS)) == EXPECTED
+    assert "cannot read" in refusal(spec_of(write("b.csv.gz", packed[:-12]), LEVELS))
+    members = {"d/a.csv": CLEAN, "__MACOSX/d/._a.csv": "", "README.txt": "hello"}
+    assert cells(spec_of(write("a.zip", zipped(**members)), LEVELS)) == EXPECTED
+    assert "holds a, b" in refusal(spec_of(write("b.zip", zipped(a=CLEAN, b=CLEAN))))
 
 
 @pytest.mark.parametrize(
@@ -151,6 +189,12 @@ WITH_MISSING = {**EXPECTED, (None, None): 2}
         lambda columns: pandas.DataFrame(columns, index=[3, 1, 1, 0]).convert_dtypes(),
         lambda columns: pandas.DataFrame(columns).astype({"X": "category", "Y": "boolean"}),
         pyarrow.table,
+        polars.DataFrame,
+        lambda columns: {**columns, "Y": numpy.ma.array([0, 1, 1, 1], mask=[0, 0, 0, 1])},
+        lambda columns: {
+            **columns,
+            "X": numpy.ma.array([*columns["X"][:3], "placebo"], mask=[0, 0, 0, 1]),
+        },
         lambda columns: pyarrow.table(
             {**columns, "X": pyarrow.array(columns["X"]).dictionary_encode()}
         ),
@@ -160,10 +204,92 @@ def test_frames(spec_of, cells, make):
     assert cells(spec_of(make(COLUMNS), LEVELS)) == WITH_MISSING
 
 
-def test_parquet(spec_of, cells, tmp_path):
+WRITERS = {
+    "parquet": lambda frame, path: frame.to_parquet(path, row_group_size=3),
+    "feather": lambda frame, path: pyarrow.feather.write_feather(frame, path, chunksize=3),
+    "xpt": lambda frame, path: pyreadstat.write_xport(frame.astype({"X": object}), str(path)),
+}
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_binary_files(spec_of, cells, tmp_path, kind):
     frame = pandas.DataFrame(COLUMNS).astype({"X": "category"})
-    frame.to_parquet(path := tmp_path / "data.parquet", row_group_size=3)
+    WRITERS[kind](frame, path := tmp_path / f"data.{kind}")
     assert cells(spec_of(path, LEVELS)) == WITH_MISSING
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars", "arrow", "parquet", "feather", "enum.pq"])
+def test_ordered_categories_are_declared_levels(spec_of, tmp_path, kind):
+    order = ["placebo", "low", "drug"]
+    columns = {"X": ["drug", "placebo", "drug"], "Y": [0, 1, 1]}
+    frame = pandas.DataFrame(columns).astype({"X": pandas.CategoricalDtype(order, ordered=True)})
+    enums = polars.DataFrame(columns).cast({"X": polars.Enum(order)})
+    frames = {"pandas": frame, "polars": enums, "arrow": pyarrow.table(frame)}
+    data = frames.get(kind, tmp_path / f"data.{kind}")
+    if kind in WRITERS:
+        WRITERS[kind](frame, data)
+    elif kind == "enum.pq":
+        enums.write_parquet(data)
+    problem = read({**spec_of(data), "query": "ATE(X, Y, drug, placebo)"})
+    assert problem.variables["X"].labels == tuple(order)
+    assert problem.tables[0].cells.tolist() == [[0, 1], [2, 0], [2, 1]]
+    assert read(spec_of(data, {"X": order[::-1]})).variables["X"].labels == tuple(order[::-1])
+
+
+def test_an_ordered_factor_from_r(spec_of, cells, write):
+    # R's text serialisation of data.frame(X = ordered(c("b", NA, "a"), c("b", "a"))).
+    tokens = """A 2 262657 131840 787 1 781 3 1 NA 2
+        1026 1 262153 6 levels 16 2 262153 1 b 262153 1 a
+        1026 1 262153 5 class 16 2 262153 7 ordered 262153 6 factor 254
+        1026 1 262153 5 names 16 1 262153 1 X 1026 767 16 1 262153 10 data.frame
+        1026 1 262153 9 row.names 13 2 NA -3 254"""
+    spec = spec_of(write("a.rds", "\n".join(tokens.split()) + "\n"), graph="X")
+    assert list(cells(spec).items()) == [((None,), 1), (("b",), 1), (("a",), 1)]
+
+
+def test_short_floats_keep_the_digits_that_they_were_given(spec_of, cells, tmp_path):
+    values = numpy.float32(10 ** numpy.random.default_rng(0).uniform(-8, 6, 500))
+    values = numpy.append(values, numpy.float32([3.2, -0.1, 0]))
+    frame = pandas.DataFrame({"X": 0, "Y": values})
+    frame.to_stata(path := tmp_path / "data.dta", write_index=False)
+    for data in frame, path:
+        found = read(spec_of(data)).tables[0].rows.numbers[1]
+        assert found.tolist() == [float(str(value)) for value in values]
+
+
+@pytest.mark.parametrize(
+    ("codes", "labels", "declared", "expected"),
+    [
+        ([1, 1, 2], {1: "0", 2: "1"}, [0, 1], ("0", "1")),
+        ([1, 1, 2], {1: "0", 2: "1"}, 3, ("0", "1")),
+        ([1, 1, 2], {1: "0", 2: "1"}, None, ("0", "1")),
+        ([1, 1, 2], {1: "0", 2: "1"}, [1, 2], ("1", "2")),
+        ([1, 1, 2], {1: "0", 2: "1"}, {"cut": [0.5]}, ("0", "1")),
+        ([1, 1, 2], {1: "0", 2: "1 or more"}, 3, ("1", "2")),
+        (["m", "m", "f"], {"m": "male", "f": "female"}, ["male", "female"], ("male", "female")),
+    ],
+)
+def test_codes_or_labels_are_chosen_for_a_whole_column(
+    spec_of, cells, tmp_path, codes, labels, declared, expected
+):
+    frame, path = pandas.DataFrame({"X": 0, "Y": codes}), tmp_path / "data.sav"
+    pyreadstat.write_sav(frame, str(path), variable_value_labels={"Y": labels})
+    found = cells(spec_of(path, declared and {"Y": declared}))
+    assert found == {("0", expected[0]): 2, ("0", expected[1]): 1}
+
+
+def test_an_impossible_date_in_an_unused_column(spec_of, cells, tmp_path):
+    frame, path = pandas.DataFrame({"X": [0], "Y": [1], "day": [1e9]}), tmp_path / "data.dta"
+    pyreadstat.write_dta(frame, str(path), variable_format={"day": "%td"})
+    assert cells(spec_of(path, count="none")) == {("0", "1"): 1}
+
+
+def test_files_too_large_to_load(spec_of, refusal, tmp_path, write, monkeypatch):
+    pyreadstat.write_dta(pandas.DataFrame(COLUMNS), str(path := tmp_path / "data.dta"))
+    monkeypatch.setattr(formats, "MAX_LOADED_VALUES", 11)
+    assert "11 values" in refusal(spec_of(path), "too_large")
+    monkeypatch.setattr(files, "MAX_LOADED_BYTES", 100)
+    assert "100 bytes" in refusal(spec_of(write("a.xlsx", workbook([["X"]]))), "too_large")
 
 
 @pytest.mark.parametrize("kind", ["dta", "sav"])
@@ -176,13 +302,18 @@ def test_stata_and_spss_give_codes_or_labels(spec_of, cells, tmp_path, kind):
     assert read(spec_of(path)).variables["X"].labels == ("1", "2")
 
 
-def workbook(*sheets, merged="Z1:Z2"):
+def workbook(*sheets, merged="Z1:Z2", hidden=(), stray=""):
     """The least that makes an xlsx file."""
 
-    def cell(value):
+    def cell(value, address):
         if isinstance(value, str):
-            return f'<c t="inlineStr"><is><t>{value}</t></is></c>'
-        return f"<c><v>{value}</v></c>"
+            return f'<c r="{address}" t="inlineStr"><is><t>{value}</t></is></c>'
+        kind = "b" if isinstance(value, bool) else "n"
+        return f'<c r="{address}" t="{kind}"><v>{int(value)}</v></c>'
+
+    def row(values, line):
+        addresses = (f"{letter}{line}" for letter in "ABCDE")
+        return f"<row>{''.join(map(cell, values, addresses))}</row>"
 
     space = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
     link = '<Relationship Id="r{}" Type="' + space + '/{}" Target="{}"/>'
@@ -190,11 +321,15 @@ def workbook(*sheets, merged="Z1:Z2"):
     names = links = ""
     with zipfile.ZipFile(stream := io.BytesIO(), "w") as book:
         for index, rows in enumerate(sheets):
-            body = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+            body = "".join(map(row, rows, range(1, 100)))
+            body += stray and f"<row>{cell('see me', stray)}</row>"
+            state = "hidden" if index in hidden else "visible"
             book.writestr(
                 f"xl/{index}.xml", f"<worksheet><sheetData>{body}</sheetData>{merges}</worksheet>"
             )
-            names += f'<sheet name="S{index}" sheetId="{index + 1}" r:id="r{index}"/>'
+            names += (
+                f'<sheet name="S{index}" sheetId="{index + 1}" state="{state}" r:id="r{index}"/>'
+            )
             links += link.format(index, "worksheet", f"{index}.xml")
         root = link.format(0, "officeDocument", "xl/workbook.xml")
         book.writestr("_rels/.rels", f"<Relationships>{root}</Relationships>")
@@ -214,7 +349,24 @@ def test_workbooks(spec_of, cells, refusal, write):
     assert "S0, S1" in refusal(spec_of(write("b.xlsx", workbook(sheet, sheet)), LEVELS))
 
 
-@pytest.mark.parametrize("kind", ["parquet", "xlsx", "dta", "sav"])
+def test_only_visible_sheets_are_read(spec_of, cells, refusal, write):
+    old, new = [["X", "Y"], [0, 0]], [["X", "Y"], [1, True]]
+    spec = spec_of(write("a.xlsx", workbook(old, new, hidden=[0])), {"Y": 2})
+    assert cells(spec) == {("1", "1"): 1}
+    assert "the sheet 'S1' was read" in read(spec).tables[0].notes[0]
+    new[0][1] = "Outcome"
+    assert "X, Outcome" in refusal(spec_of(write("b.xlsx", workbook(old, new, hidden=[0]))))
+
+
+@pytest.mark.parametrize("stray", ["XFD900000", "XFD3", "H9"])
+def test_a_stray_cell_is_no_row(spec_of, cells, write, stray):
+    book = workbook([["Read me"]], [["X", "Y"], [0, 1]], stray=stray)
+    assert cells(spec_of(write("a.xlsx", book))) == {("0", "1"): 1}
+
+
+@pytest.mark.parametrize(
+    "kind", ["parquet", "xlsx", "dta", "sav", "feather", "rds", "xpt", "sas7bdat", "zip", "gz"]
+)
 def test_broken_files(spec_of, refusal, write, kind):
     assert "cannot read" in refusal(spec_of(write(f"data.{kind}", CLEAN)))
 

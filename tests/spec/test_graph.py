@@ -26,6 +26,13 @@ INSTRUMENT = {"Z": "", "X": "Z", "Y": "X"}, ["XY"]
         'dag {\nbb="0,0,1,1"\nU [latent,pos="0.6,0.2"]\nX [exposure]\nZ [pos="latent"]\n'
         'U -> X [pos="1,2"]\nU -> Y\nX -> Y\nZ -> X\n}',
         "dag{ Z -> X X -> Y X <-> Y }",
+        "dag{ Z X[e] Y[o] U[u] Z->X X<-U->Y<-X }",
+        'strict DAG "my graph"\n{ U [a; latent=1] ; Z\n-> X U -> {X -> Y} }',
+        'dag { "U" [l][pos="1,2"] "Z" -> "" + "X" U -> {X Y} X -> Y }',
+        "digraph G { rankdir=LR; node [shape=box, label=<<b>a</b>>]; /* Y -> Z */ Z:e -> X:w\n"
+        'subgraph c { rank=same; Y -> X [dir=back, label="a \\"]\\" b"] }\n'
+        "{ edge [dir=both] X -> Y } Z -> X // Y -> X\n}",
+        "digraph { U [latent]; Z, U -> X; U, X -> Y }",
     ],
 )
 def test_spellings_of_one_graph(text):
@@ -61,6 +68,51 @@ def test_covariates():
     assert latents == ["AB"]
 
 
+def test_no_covariate_affects_a_randomized_variable():
+    parents, _ = graph("Z -> X", covariates=["A"], randomized=["Z"])
+    assert parents == {"A": "", "Z": "", "X": "AZ"}
+
+
+def test_positions_run_downwards():
+    for kind, down in ("dag", 2.5), ("digraph", -2.5):
+        text = kind + ' { X [pos="-1,2.5"] U [latent, pos="0,0"] X -> Y [pos="3,3"] }'
+        assert read({"graph": text, "query": "1"}).graph.positions == {"X": (-1, down)}
+
+
+@pytest.mark.parametrize("name", ["U", "E"])
+def test_a_node_that_nothing_measures_is_latent(name):
+    text = f"Z -> X -> Y; {name} -> X; {name} -> Y"
+    table = {"information": ["P(Z, X, Y)"], "query": "E[Y(X=1)]"}
+    assert graph(text, **table) == INSTRUMENT
+    for keys in (
+        {"information": []},
+        {"variables": {name: 2}},
+        {"information": ["P(Z, X, Y)", f"P({name} = 1) = 0.5"]},
+        {"scenarios": {"a": f"P({name} = 1) = 0.5"}},
+        {"query": f"sum[u in {name}](P(Y = u))"},
+    ):
+        assert name in graph(text, **table | keys)[0]
+
+
+def test_an_unmeasured_covariate_confounds(refusal):
+    keys = {"covariates": ["C"], "information": ["P(X, Y)"]}
+    assert graph("X -> Y", **keys) == ({"X": "", "Y": "X"}, ["XY"])
+    spec = {"graph": "X -> Y", "assume": "MTS(X, Y)", "query": "1", **keys}
+    assert "no table has C" in refusal(spec)
+
+
+def test_the_data_are_given_a_selected_node():
+    def tables(**keys):
+        problem = read({"graph": "dag { X -> Y -> S S [selected] }", "query": "1", **keys})
+        return [(table.text, table.fixed) for table in problem.tables]
+
+    assert tables(data=[{"X": 0, "Y": 1}]) == [("P(X, Y | S=1)", {0: 1})]
+    assert tables(information=["P(Y | do(X))"], variables={"S": ["out", "kept"]}) == [
+        ("P(Y | do(X), S=kept)", {1: 1})
+    ]
+    assert tables(information=["P(X | S=1)", "P(Y)"]) == [("P(X | S=1)", {0: 1}), ("P(Y)", {})]
+
+
 def test_what_confounds_one_covariate_confounds_all():
     # A may cause B, and then B depends on the common cause of A and Y.
     assert graph("X -> Y; A <-> Y", covariates=["A", "B"])[1] == ["ABY"]
@@ -76,6 +128,17 @@ def test_what_confounds_one_covariate_confounds_all():
         ("blood pressure -> Y", {}, "quotes"),
         ("A, B -> Y", {}, "{A B}"),
         ("{A B -> Y", {}, "Close every brace"),
+        ("dag { A -- B }", {}, "Edges are"),
+        ("pag { A @-> B }", {}, "Draw a dag"),
+        ("mag { A -> B }", {}, "Draw a dag"),
+        ("digraph { A -> B [dir=none] }", {}, "needs a direction"),
+        ("dag { A -> U [u] }", {}, "line of its own"),
+        ("dag { A -> S S [s, u] }", {}, "cannot be latent"),
+        ("{" * 100, {}, "nested"),
+        ("C -> X", {"covariates": "C", "randomized": "X"}, "covariates affect it"),
+        ("L -> X", {"covariates": "C", "randomized": "X"}, "covariates affect it"),
+        ("C <-> X", {"covariates": "C", "randomized": "X"}, "share a cause"),
+        ("Arm -> Y", {"randomized": "Arn"}, "Did you mean 'Arm'"),
         ("A ->", {}, "unexpected end"),
         ("Hidden -> A", {"latent": "Hiden"}, "Did you mean 'Hidden'"),
         ("U", {"latent": "U"}, "no observed variable"),

@@ -16,7 +16,9 @@ def started(tmp_path, write):
         path = tmp_path / "specs" / "first.yaml"
         text = starter(None if data is None else write("my data #1.csv", data), path)
         # The suggestions have to work too, once their comment signs are removed.
-        path.write_text(re.sub(r"(?m)^# (cluster:|covariates:|assume:|expect:|  - )", r"\1", text), "utf-8")
+        path.write_text(
+            re.sub(r"(?m)^# (cluster:|covariates:|assume:|expect:|  - )", r"\1", text), "utf-8"
+        )
         problem = read(path)
         assert len(problem.assumptions) == len(problem.expectations) == 1
         return problem
@@ -31,7 +33,11 @@ def test_the_example(started):
 @pytest.mark.parametrize(
     ("data", "labels", "size"),
     [
-        ("Z,X,Y,count\n0,0,1,5\n1,0,1,2\n1,1,0,3\nTotal,,,10\n", {"X": "0 1", "Y": "0 1"}, 10),
+        (
+            "Z,X,Y,count\n0,0,1,5\n1,0,1,2\n1,1,0,3\nTotal,,,10\n",
+            {"Z": "0 1", "X": "0 1", "Y": "0 1"},
+            10,
+        ),
         (
             "Trial\nid;Died?;Arm given\n1;yes;drug\n2;no;placebo\n",
             {"Arm_given": "placebo drug", "Died": "no yes"},

@@ -164,6 +164,27 @@ def test_units_or_frequencies(spec_of, refusal, data, column):
     assert read(spec_of(data, count=column)).tables[0].size > size
 
 
+def test_numbers_are_levels_in_order_of_size(spec_of):
+    assert read(spec_of(MISSING, {"X": [1, 0]})).variables["X"].labels == ("0", "1")
+
+
+def test_a_slice_is_a_conditional_table_and_its_share(spec_of, refusal):
+    data = "X,Y,prob\n0,0,0.1\n0,1,0.3\n1,1,0.5\n"
+    spec = spec_of(data, graph="X -> Y -> A", distribution="P(Y, A=1 | do(X))")
+    problem = read(spec)
+    said = ["P(A = 1 | do(X = 0)) = 0.4", "P(A = 1 | do(X = 1)) = 0.5"]
+    written = read({**spec, "information": said}).statements
+    assert [(it.left, it.right) for it in problem.statements] == [
+        (it.left, it.right) for it in written
+    ]
+    assert problem.tables[0].cells.tolist() == [[0, 1, 0], [0, 1, 1], [1, 1, 1]]
+    assert "above 1" in refusal(spec_of("X,prob\n0,0.6\n1,0.6\n", distribution="P(X, Y=1)"))
+
+    within, share = read(spec_of("X,Y\n,0\n,0\n0,1\n", distribution="P(X, Y=1)")).tables
+    assert (within.cells.tolist(), within.weights.tolist()) == ([[1, 0]], [1])
+    assert (share.cells.tolist(), share.weights.tolist()) == ([[0], [1]], [2, 1])
+
+
 def test_a_margin_of_a_table_of_the_variables(spec_of, cells):
     assert cells(spec_of(MISSING, distribution="P(X)")) == {("0",): 7, ("1",): 3}
 

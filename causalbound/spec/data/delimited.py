@@ -10,7 +10,6 @@ from itertools import chain, islice
 from typing import TextIO
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from causalbound.arrays import Ints
@@ -94,12 +93,13 @@ def _gather(data: NDArray[np.uint8], starts: Ints, ends: Ints) -> Cells:
     """The cells between some offsets. `data` has room for the longest cell after its last."""
     lengths = ends - starts
     size = min(max(int(lengths.max(initial=0)), 1), MAX_CELL_BYTES + 1)
-    cells = sliding_window_view(data, size)[starts]
+    windows = np.ndarray(len(data) - size, f"S{size}", data, strides=1)
+    cells = windows[starts]
     if lengths.min(initial=size) < size:
-        cells *= (
-            np.arange(size, dtype=np.uint8) < np.minimum(lengths, size).astype(np.uint8)[:, None]
-        )
-    return cells.view(f"S{size}")[:, 0]
+        # Row k of the mask keeps the first k bytes.
+        mask = np.tri(size + 1, size, -1, np.uint8).take(lengths, axis=0, mode="clip")
+        cells.view(np.uint8)[:] *= mask.ravel()
+    return cells
 
 
 class _Body:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from causalbound.errors import Location
 from causalbound.problem.text import quoted
 from causalbound.spec.data.header import bare
-from causalbound.spec.language.scope import Names, label_of
-from causalbound.spec.language.syntax import Node, Sentence, is_probability
+from causalbound.spec.language.scope import SpecNames, label_of
+from causalbound.spec.language.syntax import Phrase, Sentence, is_probability
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,9 @@ class Slot:
     # As its column is named.
     name: str
     variable: str
-    term: Node
+    term: Phrase
     # The level of a fixed condition.
-    level: Node | None = None
+    level: Phrase | None = None
 
 
 @dataclass(frozen=True)
@@ -44,24 +44,24 @@ class Distribution:
         bar = ", " if self.conditions > self.sliced else " | "
         end = self.sentence.text.rindex(")")
         text = f"{self.sentence.text[:end]}{bar}{quoted(variable)}={quoted(label)})"
-        slot = Slot(variable, variable, Node("name", 0, 0, variable), Node("name", 0, 0, label))
+        slot = Slot(variable, variable, Phrase("name", 0, 0, variable), Phrase("name", 0, 0, label))
         return replace(self, sentence=replace(self.sentence, text=text), given=(slot, *self.given))
 
 
 def joint_distribution(variables: Iterable[str], where: Location) -> Distribution:
     """The distribution of a table that states none."""
-    slots = tuple(Slot(name, name, Node("name", 0, 0, name)) for name in variables)
+    slots = tuple(Slot(name, name, Phrase("name", 0, 0, name)) for name in variables)
     text = f"P({', '.join(quoted(slot.name) for slot in slots)})"
-    return Distribution(Sentence(text, where, Node("call", 0, 0, "P"), (), 0), (), (), slots)
+    return Distribution(Sentence(text, where, Phrase("call", 0, 0, "P"), (), 0), (), (), slots)
 
 
-def distribution(sentence: Sentence, names: Names) -> Distribution:
+def distribution(sentence: Sentence, names: SpecNames) -> Distribution:
     """The distribution that a sentence such as `P(Y | do(X), S=1)` names."""
     root = sentence.root
     if not is_probability(root) or sentence.ranges:
         raise sentence.error(root, "a distribution is written as P(X, Y | Z) or P(Y | do(X)).")
 
-    def slot(node: Node) -> Slot:
+    def slot(node: Phrase) -> Slot:
         term, level = node, None
         if node.kind == "compare":
             term, level = node.parts[:2]

@@ -91,7 +91,7 @@ def _widened(narrow: NDArray[np.floating[Any]]) -> Floats:
     result, precision = exact, np.finfo(narrow.dtype).precision
     with np.errstate(all="ignore"):
         magnitude = np.floor(np.log10(np.abs(exact)))
-        for digits in range(precision + 2, precision - 1, -1):
+        for digits in range(precision + 3, precision - 1, -1):
             # Dividing by a power of ten is exact to the last bit, unlike multiplying by 0.1.
             places = digits - 1 - magnitude
             up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)

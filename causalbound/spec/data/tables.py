@@ -115,7 +115,7 @@ class Draft:
 
     def _with_data(self, table: Table, counts: Counts, levels: Levels, scope: Scope) -> Table:
         cells, numbers = _decoded(table, counts, levels, scope)
-        sums = np.concatenate([chunk.sums for chunk in counts.chunks])
+        sums = np.concatenate([chunk.sums.T for chunk in counts.chunks], axis=1).T
         if not (kept := sums[:, MASS] > 0).any():
             raise InvalidError("every row has a frequency of zero. Add the data.", counts.where)
         notes = [*counts.notes, *_merged_spellings({t.variable for t in table.columns}, levels)]
@@ -139,13 +139,15 @@ class Draft:
             )
             kept &= is_complete
 
-        rows = np.flatnonzero(kept)
+        # A slice makes no copy of a million rows.
+        rows = slice(None) if kept.all() else kept
+        cell = np.flatnonzero(kept)
         sample = Sample(
-            Sparse.ones(np.arange(len(rows)), rows, (len(rows), len(cells))),
+            Sparse.ones(np.arange(len(cell)), cell, (len(cell), len(cells))),
             units=sums[rows, UNITS],
             mass=sums[rows, MASS],
             squares=sums[rows, SQUARES],
-            clusters=self._clusters(counts, rows),
+            clusters=self._clusters(counts, kept),
             numbers={position: values[rows] for position, values in numbers.items()},
         )
         table = table.tallied(cells, sample)
@@ -159,7 +161,7 @@ class Draft:
             sample=None if is_plain else table.sample,
         )
 
-    def _clusters(self, counts: Counts, rows: Ints) -> Ints | None:
+    def _clusters(self, counts: Counts, rows: Bools) -> Ints | None:
         """The cluster of each of the rows, numbered from zero."""
         if self.keys.cluster is None:
             return None

@@ -43,6 +43,8 @@ class Chunk:
 class Tally:
     where: Location
     chunks: list[Chunk] = field(default_factory=list)
+    # The entries of all chunks together.
+    entries: int = 0
 
     def add(self, columns: Sequence[NDArray[Any]], amounts: Sequence[Floats]) -> None:
         """`amounts` holds each row's share of each of the `SUMS`."""
@@ -58,8 +60,9 @@ class Tally:
                 present = np.flatnonzero(totals[ROWS])
                 columns = [column - 1 for column in np.unravel_index(present, sizes)]
                 amounts = [total[present] for total in totals]
-        self.chunks.append(Chunk(columns, np.column_stack(amounts)))
-        if self._entries() > max(3 * self.chunks[0].entries, WAITING_ENTRIES):
+        self.chunks.append(Chunk(columns, np.array(amounts).T))
+        self.entries += self.chunks[-1].entries
+        if self.entries > max(3 * self.chunks[0].entries, WAITING_ENTRIES):
             self.merge()
 
     def merge(self) -> None:
@@ -70,12 +73,10 @@ class Tally:
             group, first = group_rows(columns.T)
             sums = sum_by(group, np.concatenate([chunk.sums for chunk in self.chunks]), len(first))
             self.chunks = [Chunk(list(columns.take(first, axis=1)), sums)]
-        if self._entries() > MAX_TABLE_ENTRIES:
+            self.entries = self.chunks[0].entries
+        if self.entries > MAX_TABLE_ENTRIES:
             message = (
                 f"a table may have {MAX_TABLE_ENTRIES:,} entries (distinct rows times columns). "
                 "Use fewer variables or rows."
             )
             raise TooLargeError(message, self.where)
-
-    def _entries(self) -> int:
-        return sum(chunk.entries for chunk in self.chunks)

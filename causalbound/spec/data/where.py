@@ -14,7 +14,7 @@ from causalbound.spec.data.header import Header, bare
 from causalbound.spec.data.notation import Column, is_missing
 from causalbound.spec.data.sheet import HEAD_ROWS, Batch, Sheet, distinct
 from causalbound.spec.language.scope import label_of
-from causalbound.spec.language.syntax import Node, Sentence
+from causalbound.spec.language.syntax import Phrase, Sentence
 from causalbound.spec.levels import meaning
 from causalbound.spec.words import listed, number, shown
 
@@ -32,10 +32,10 @@ class RowFilter:
     parameters: Mapping[str, float]
     columns: dict[int, Column] = field(default_factory=dict)
     # For each label in the event, the words seen in its column for as long as none matched it.
-    unmatched: dict[Node, set[str]] = field(default_factory=dict)
-    matched: set[Node] = field(default_factory=set)
+    unmatched: dict[Phrase, set[str]] = field(default_factory=dict)
+    matched: set[Phrase] = field(default_factory=set)
 
-    def truth(self, batch: Batch, node: Node | None = None) -> Floats:
+    def truth(self, batch: Batch, node: Phrase | None = None) -> Floats:
         """Whether each row meets the event, or a part of it: TRUE, FALSE or UNKNOWN."""
         node = node or self.sentence.root
         if node.kind == "not":
@@ -58,7 +58,11 @@ class RowFilter:
                 message = f"no row has {shown(node.word)}. Its column has {listed(sorted(words))}."
                 raise self.sentence.error(node, message)
 
-    def _compare(self, batch: Batch, left: Node, right: Node, sign: Relation) -> Floats:
+    def _compare(self, batch: Batch, left: Phrase, right: Phrase, sign: Relation) -> Floats:
+        for side in left, right:
+            if label_of(side) is None:
+                message = "'where' compares a column with a value. It has no arithmetic or terms."
+                raise self.sentence.error(side, message)
         if self._column(batch, left) is None and self._column(batch, right) is None:
             self.header.require(self.sentence.source(left), "'where' names columns of the file.")
         for one, other in (left, right), (right, left):
@@ -76,7 +80,7 @@ class RowFilter:
         is_unknown: Bools = np.isnan(first + second)
         return np.where(is_unknown, UNKNOWN, RELATIONS[sign](first, second))
 
-    def _column(self, batch: Batch, node: Node) -> Column | None:
+    def _column(self, batch: Batch, node: Phrase) -> Column | None:
         name = self.renamed.get(bare(node.word), node.word)
         if node.kind != "name" or (index := self.header.find(name)) is None:
             return None
@@ -84,20 +88,20 @@ class RowFilter:
             self.columns[index] = Column.of(self.sheet, index, batch.take(slice(HEAD_ROWS)))
         return self.columns[index]
 
-    def _is_label(self, batch: Batch, node: Node) -> bool:
+    def _is_label(self, batch: Batch, node: Phrase) -> bool:
         is_word = node.kind == "name" and node.word not in self.parameters
         return is_word and self._column(batch, node) is None
 
-    def _numbers(self, batch: Batch, node: Node) -> Floats | float:
+    def _numbers(self, batch: Batch, node: Phrase) -> Floats | float:
         if column := self._column(batch, node):
             return column.numbers(batch)
         if node.kind == "name":
             return self.parameters[node.word]
         if (value := number(label_of(node) or "")) is None:
-            raise self.sentence.error(node, "'where' has no arithmetic. Add a column for this.")
+            raise self.sentence.error(node, "this number is too large.")
         return value
 
-    def _equals(self, batch: Batch, column: Column, label: Node) -> Floats:
+    def _equals(self, batch: Batch, column: Column, label: Phrase) -> Floats:
         words, codes = distinct(batch.column(column.index))
         wanted = meaning(label.word)
         names = self.sheet.labels.get(column.index, {})
