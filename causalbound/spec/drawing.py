@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 
 from causalbound.errors import InvalidError, Location, TooLargeError
 from causalbound.spec.words import number, shown, tidy
@@ -10,6 +11,8 @@ from causalbound.spec.words import number, shown, tidy
 MAX_NODES = 5_000
 MAX_EDGES = 200_000
 MAX_NESTING = 60
+# Enough for each edge on a line of its own.
+MAX_TOKENS = 5 * MAX_EDGES
 
 STRING = r'"(?:\\\n|\\.|[^"\\\n])*"'
 # The value of an attribute. One between < and > is DOT's HTML.
@@ -79,7 +82,10 @@ class _GraphParser:
         self.drawing = drawing
         self.where = where
         self.text = "\n".join(map(tidy, text.split("\n")))
-        self.tokens = [t for t in TOKEN.finditer(self.text) if t.lastgroup != "skip"]
+        tokens = (token for token in TOKEN.finditer(self.text) if token.lastgroup != "skip")
+        self.tokens = list(islice(tokens, MAX_TOKENS + 1))
+        if len(self.tokens) > MAX_TOKENS:
+            raise TooLargeError(f"a graph's text may have {MAX_TOKENS:,} words and signs.", where)
         self.position = 0
         self.depth = 0
         # One of TYPES, if the text starts with one.

@@ -13,7 +13,7 @@ from causalbound.problem.table import MISSING
 from causalbound.spec.data import margins
 from causalbound.spec.data.coding import ClusterCoder, Coder
 from causalbound.spec.data.distribution import Distribution
-from causalbound.spec.data.layout import Layout, refuse_ambiguity
+from causalbound.spec.data.layout import ColumnRoles, refuse_ambiguity
 from causalbound.spec.data.notation import Column, is_missing
 from causalbound.spec.data.sheet import HEAD_ROWS, Batch, Sheet
 from causalbound.spec.data.tally import MASS, ROUNDING, SUMS, Chunk, Tally
@@ -45,7 +45,7 @@ class Counts:
 @dataclass
 class Counter:
     sheet: Sheet
-    layout: Layout
+    layout: ColumnRoles
     distribution: Distribution
     levels: Mapping[str, Scale | Sightings]
     missing: str

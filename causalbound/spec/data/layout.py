@@ -21,7 +21,7 @@ FREQUENCY = re.compile(r"counts?|_?freq(uency)?|n", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnRoles:
     # For each slot. A fixed condition need not have a column.
     slots: tuple[int | None, ...]
     count: int | None
@@ -57,7 +57,7 @@ def lay_out(
     names: Sequence[str],
     keys: DataKeys,
     variables: Collection[str],
-) -> Layout:
+) -> ColumnRoles:
     """The job of each column. `names` has the name of each slot's column."""
     columns = []
     for slot, name in zip(slots, names, strict=True):
@@ -92,10 +92,10 @@ def lay_out(
     }
     known |= {cluster}
     unused = [index for index, name in enumerate(header.names) if name and index not in known]
-    return Layout(tuple(columns), count, prob, weight, cluster, is_inferred, unused)
+    return ColumnRoles(tuple(columns), count, prob, weight, cluster, is_inferred, unused)
 
 
-def refuse_ambiguity(sheet: Sheet, layout: Layout, head: Batch, rows: Chunk) -> None:
+def refuse_ambiguity(sheet: Sheet, layout: ColumnRoles, head: Batch, rows: Chunk) -> None:
     """Asks for `count:` where a row could be a unit or a frequency. `rows` were tallied last."""
     if not layout.is_inferred or not layout.unused:
         return
@@ -122,7 +122,7 @@ def refuse_ambiguity(sheet: Sheet, layout: Layout, head: Batch, rows: Chunk) -> 
 
 
 def _frequency_column(
-    sheet: Sheet, layout: Layout, head: Batch, rows: Chunk, cells_repeat: bool
+    sheet: Sheet, layout: ColumnRoles, head: Batch, rows: Chunk, cells_repeat: bool
 ) -> int | None:
     """An unused column that may say how often each row occurs."""
     if rows.has_numbers:

@@ -11,8 +11,6 @@ import numpy as np
 
 from causalbound.arrays import Ints
 from causalbound.errors import CausalboundError, InvalidError, Location
-from causalbound.spec.data.delimited import read_delimited
-from causalbound.spec.data.formats import READERS
 from causalbound.spec.data.frames import read_frame
 from causalbound.spec.data.header import header_names
 from causalbound.spec.data.sheet import Batch, Cells, Sheet, as_cells
@@ -32,6 +30,10 @@ def open_sheet(data: Any, wanted: Sequence[str], files: Files, place: Place) -> 
     elif not isinstance(data, str | os.PathLike):
         yield read_frame(data, place())
     else:
+        # A spec with its rows inline starts faster without the readers of files.
+        from causalbound.spec.data.delimited import read_delimited
+        from causalbound.spec.data.formats import READERS
+
         path = files.path(os.fspath(data))
         with ExitStack() as stack:
             stream = stack.enter_context(files.open(path, place()))
