@@ -29,7 +29,6 @@ class Node:
 Source: TypeAlias = int | Node
 # The level that each index of the enclosing sums is at.
 IndexLevels: TypeAlias = Mapping[str, int]
-Scope = IndexLevels
 
 
 class Nodes:

@@ -12,7 +12,6 @@ from causalbound.model.conditions import all_of, equals
 from causalbound.model.nodes import IndexLevels
 from causalbound.model.polynomial import Polynomial
 from causalbound.model.quantities import Translator
-from causalbound.problem.events import ranked
 from causalbound.problem.expression import Term
 from causalbound.problem.problem import Problem, Statement
 from causalbound.problem.table import MISSING
@@ -50,9 +49,9 @@ def _copies(
         pairs: list[tuple[int, ...]] = [()]
         if ordered and seen is None:
             # A level without mass would break a chain of neighbours, and any might have none.
-            pairs = list(combinations(ranked(ordered), 2))
+            pairs = list(combinations(range(ordered.size), 2))
         elif ordered and seen:
-            pairs = list(pairwise(k for k in ranked(ordered) if (*stratum, k) in seen))
+            pairs = list(pairwise(k for k in range(ordered.size) if (*stratum, k) in seen))
         for each, pair in product(product(*levels), pairs):
             yield stratum, dict(zip(names, (*each, *pair), strict=True))
 

@@ -15,12 +15,6 @@ def any_of(events: Sequence[Event]) -> Event:
     return events[0] if len(events) == 1 else Or(tuple(events))
 
 
-def ranked(variable: Variable) -> list[int]:
-    """The levels, lowest first: numbers by size, and words and bins as they were declared."""
-    levels = range(variable.size)
-    return list(levels) if variable.cuts else sorted(levels, key=variable.scores.__getitem__)
-
-
 def holds(event: Event, levels: Mapping[str, int], variables: Mapping[str, Variable]) -> bool:
     """Whether an event on plain variables holds when they are at these levels."""
     if isinstance(event, Compare):

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from causalbound.problem.events import ranked
 from causalbound.problem.expression import (
     And,
     Arithmetic,
@@ -92,7 +91,7 @@ def _monotone_response(x: str, y: str, falls: bool, node: Phrase, scope: Scope) 
     """Manski (1997): no unit's outcome falls from one level of the treatment to the next."""
     scope.need_order(x, node)
     scope.need_all_levels(y, node)
-    outcomes = [scope.potential(y, {x: k}, node) for k in ranked(scope.scales[x].variable)]
+    outcomes = [scope.potential(y, {x: k}, node) for k in range(scope.scales[x].variable.size)]
     steps = pairwise(reversed(outcomes) if falls else outcomes)
     events = (between(higher, ">=", lower, node, scope) for lower, higher in steps)
     return [Assumption(scope.sentence.text, scope.sentence.where, event) for event in events]

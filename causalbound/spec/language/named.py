@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from causalbound.problem.events import all_of, ranked
+from causalbound.problem.events import all_of
 from causalbound.problem.expression import (
     Arithmetic,
     Compare,
@@ -136,4 +136,4 @@ def _two_levels(name: str, node: Phrase, scope: Scope) -> list[Value]:
         message = f"{node.word} needs {name} to have two levels, but it {has}."
         raise scope.error(node, f"{message} {mend}")
     scope.need_order(name, node)
-    return [*reversed(ranked(variable))]
+    return [1, 0]

@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import product
 
 from causalbound.errors import TooLargeError
-from causalbound.problem.events import all_of, ranked
+from causalbound.problem.events import all_of
 from causalbound.problem.expression import Compare, Event, Not, Term, Value
 from causalbound.problem.graph import Graph
 from causalbound.spec.language.scope import Scope
@@ -110,8 +110,8 @@ def _choices(
             return {level: Compare(term, "=", own) for own, level in enumerate(levels)}
     elif treatment.variable.size == 2:
         scope.need_order(name, rule)
-        (low, high), when = ranked(treatment.variable), event(rule, scope)
-        return {low: Not(when), high: when}
+        when = event(rule, scope)
+        return {0: Not(when), 1: when}
     message = (
         f"the rule for {name} must be a variable with the same levels, or an event if {name} has "
         "two levels, as in A := (L > 0)."

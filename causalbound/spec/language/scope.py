@@ -47,9 +47,6 @@ class SpecNames:
             raise sentence.error(node, message)
 
 
-Names = SpecNames
-
-
 def label_of(node: Phrase) -> str | None:
     """The text of a node that could be a level."""
     if node.kind == "minus" and node.parts[0].kind == "number":

@@ -59,9 +59,6 @@ class Phrase:
     ranges: tuple[tuple[str, "Phrase"], ...] = ()
 
 
-Node = Phrase
-
-
 @dataclass(frozen=True)
 class Sentence:
     """A parsed line of a spec."""
