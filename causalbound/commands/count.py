@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from causalbound.commands import frame
-from causalbound.counting.funnel import Funnel
+from causalbound.commands.discrete import require_discrete
+from causalbound.counting.counts import StateCounter
 from causalbound.problem.problem import Problem
 from causalbound.results.count import Count, CountResult
 from causalbound.spec import Source
@@ -18,5 +19,7 @@ def count(source: Source, *, parameters: Mapping[str, float] | None = None) -> C
 
 
 def _solve(problem: Problem) -> CountResult:
-    funnel = Funnel(problem)
-    return CountResult(queries=tuple(frame.answer(Count, q, funnel.count) for q in problem.queries))
+    require_discrete(problem, "count")
+    counter = StateCounter(problem)
+    answers = (frame.answer(Count, query, counter.count) for query in problem.queries)
+    return CountResult(queries=tuple(answers))

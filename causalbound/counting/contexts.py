@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from causalbound.counting.cubes import Cube, points, union_size, volume
-from causalbound.counting.reads import Read, Reader, evaluated, is_arm
+from causalbound.counting.reads import Read, TermReader, evaluated, is_arm
 from causalbound.model.nodes import Node, Source, ancestry
 from causalbound.problem.expression import Term, Value
 from causalbound.problem.text import text
@@ -23,9 +23,9 @@ class _Shape:
 
 
 class Contexts:
-    """Of some reads together."""
+    """The contexts at which some reads, taken together, evaluate each variable."""
 
-    def __init__(self, reads: Iterable[Read], reader: Reader) -> None:
+    def __init__(self, reads: Iterable[Read], reader: TermReader) -> None:
         self.reader, self.graph, self.variables = reader, reader.graph, reader.variables
         self.terms: dict[str, list[Node]] = {name: [] for name in self.graph.order}
         self._shapes: dict[Node, _Shape] = {}

@@ -2,21 +2,20 @@
 
 from dataclasses import replace
 from functools import cached_property
-from math import prod
-
-import numpy as np
 
 from causalbound.domains import build
 from causalbound.errors import TooLargeError
-from causalbound.identify.point import identified_point
-from causalbound.model.constraints import Constraints
-from causalbound.model.evidence import gather
 from causalbound.model.facts import cell_event
 from causalbound.model.program import Program, Row
 from causalbound.model.quantities import Translator, Vocabulary
+from causalbound.model.statements import excesses
+from causalbound.plan import CompiledProblem, Identified, Linear, plan
+from causalbound.plan.compiled import compile_problem
+from causalbound.plan.identified import by_expression
 from causalbound.problem.expression import Event, Not, Probability
 from causalbound.problem.problem import Problem, Query
-from causalbound.problem.table import Table
+from causalbound.problem.table import MISSING, Table
+from causalbound.reductions.generic_data import with_generic_data
 from causalbound.results.count import ProgramSize
 
 # The most cells of a table that are written out when it has no numbers, or for the quotient.
@@ -27,8 +26,8 @@ MAX_ENTRIES = 50_000
 MAX_ARCS = 4_000_000
 
 
-class Programs:
-    """Each method raises TooLargeError past a limit."""
+class ProgramSizes:
+    """Builds the programs of one problem, to count them. Raises TooLargeError past a limit."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -41,18 +40,16 @@ class Programs:
         return build(program, "quotient").columns if program.atoms else 1
 
     def size(self, query: Query, entries: int) -> ProgramSize:
-        """Of a query that reads so many entries of response functions, with its information."""
-        # As in `bound`, identification stands in for anything but one exact LP.
-        identified = identified_point(self._with_numbers, query.quantity) is not None
+        """The size of a query's plan. With its information, it reads so many entries."""
         try:
             if entries > MAX_ENTRIES:
                 raise TooLargeError(f"it reads more than {MAX_ENTRIES:,} entries")
-            program = self._constraints.program(query)
-            if program.atoms and not (identified and (program.relaxed or not program.is_linear)):
-                columns = build(program, "diagram", MAX_ARCS).columns
-                return ProgramSize(columns=columns, linear=program.is_linear)
+            route = plan(self._compiled, query)
+            if not isinstance(route, Identified) and route.program.atoms:
+                columns = build(route.program, "diagram", MAX_ARCS).columns
+                return ProgramSize(columns=columns, linear=isinstance(route, Linear))
         except TooLargeError:
-            if not identified:
+            if by_expression(self._with_numbers, query) is None:
                 raise
         return ProgramSize(columns=0, linear=True)
 
@@ -63,31 +60,23 @@ class Programs:
         events: list[Event] = [
             cell_event(table, cell, range(len(cell)))
             for table in problem.tables
-            for cell in self._filled(table).cells.tolist()
+            for cell in self._generic(table).cells.tolist()
+            if MISSING not in cell
         ]
         events += [Not(assumption.event) for assumption in problem.assumptions]
         forms = [translator.quantity(Probability(event), {}) for event in events]
-        for said in problem.statements:
-            forms.append(translator.quantity(said.left, {}) - translator.quantity(said.right, {}))
+        forms += (excess for said in problem.statements for excess in excesses(said, translator))
         return translator, tuple(Row(form, "=", None) for form in forms)
 
     @cached_property
-    def _constraints(self) -> Constraints:
-        return Constraints(gather(self._with_numbers))
+    def _compiled(self) -> CompiledProblem:
+        return compile_problem(self._with_numbers)
 
     @cached_property
     def _with_numbers(self) -> Problem:
-        """A table without numbers counts as one with mass in every cell."""
-        tables = (t if t.has_numbers else self._filled(t) for t in self.problem.tables)
+        """The problem in which a table without numbers has mass in every cell."""
+        tables = (t if t.has_numbers else self._generic(t) for t in self.problem.tables)
         return replace(self.problem, tables=tuple(tables))
 
-    def _filled(self, table: Table) -> Table:
-        """The table with every cell, and weights that have no coincidences."""
-        sizes = [self.problem.variables[term.variable].size for term in table.columns]
-        free = [1 if place in table.fixed else size for place, size in enumerate(sizes)]
-        if prod(free) > MAX_CELLS:
-            raise TooLargeError(f"the table has more than {MAX_CELLS:,} cells", table.where)
-        cells = np.column_stack(np.unravel_index(np.arange(prod(free)), free))
-        cells += [table.fixed.get(place, 0) for place in range(len(sizes))]
-        weights = np.random.default_rng(0).uniform(1, 2, len(cells))
-        return replace(table, cells=cells, weights=weights, is_sample=False, rounding=None)
+    def _generic(self, table: Table) -> Table:
+        return with_generic_data(table, self.problem.variables, MAX_CELLS)

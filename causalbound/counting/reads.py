@@ -66,7 +66,9 @@ class Read:
         return "L2.25" if fixed & own else "L2" if fixed else "L1"
 
 
-class Reader:
+class TermReader:
+    """Finds the nodes that quantities and tables read."""
+
     def __init__(self, graph: Graph, variables: Mapping[str, Variable]) -> None:
         self.graph, self.variables = graph, variables
         self.nodes = Nodes(graph)

@@ -6,8 +6,8 @@ from typing import TypeVar, get_args
 from causalbound.counting.contexts import Contexts
 from causalbound.counting.districts import districts, every_context, minimal_collection, responses
 from causalbound.counting.powers import Powers
-from causalbound.counting.programs import Programs
-from causalbound.counting.reads import Read, Reader
+from causalbound.counting.programs import ProgramSizes
+from causalbound.counting.reads import Read, TermReader
 from causalbound.domains.enumerated import MAX_STATES
 from causalbound.errors import CausalboundError, TooLargeError
 from causalbound.problem.problem import Problem, Query
@@ -16,13 +16,13 @@ from causalbound.results.count import Count, Layer, States
 T = TypeVar("T")
 
 
-class Funnel:
-    """What the information reads is found once for all queries."""
+class StateCounter:
+    """Counts the states of each query. What the information reads is found once for all."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.reader = reader = Reader(problem.graph, problem.variables)
-        self.programs = Programs(problem)
+        self.reader = reader = TermReader(problem.graph, problem.variables)
+        self.programs = ProgramSizes(problem)
         sides = [side for said in problem.statements for side in (said.left, said.right)]
         stated = [read for side in sides for read in reader.quantity(side)]
         assumed = [read for each in problem.assumptions for read in reader.jointly(each.event)]
