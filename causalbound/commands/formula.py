@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 
 from causalbound.commands import frame
-from causalbound.problem.problem import Problem
+from causalbound.commands.discrete import require_discrete
+from causalbound.problem.problem import Problem, Query
 from causalbound.results.formula import Formula, FormulaResult
 from causalbound.spec import Source
-from causalbound.symbolic.formulas import Formulas
-from causalbound.symbolic.projection import library
+from causalbound.symbolic.formulas import Formulas, transformed
+from causalbound.symbolic.projection import require_library
 
 
 def formula(
@@ -24,10 +25,15 @@ def formula(
     """
 
     def solve(problem: Problem) -> FormulaResult:
-        library()
+        require_library()
+        require_discrete(problem, "formula")
         frame.require_significance(significance)
         formulas = Formulas(problem, significance)
-        answers = tuple(frame.answer(Formula, q, formulas.answer) for q in problem.queries)
+
+        def one(query: Query) -> Formula:
+            return transformed(formulas.answer(query), query)
+
+        answers = tuple(frame.answer(Formula, query, one) for query in problem.queries)
         result = FormulaResult(queries=answers, shows_latex=latex)
         # A refusal is not kept waiting.
         is_refused = answers and not any(answer.lower_latex for answer in answers)

@@ -5,13 +5,15 @@ from decimal import ROUND_CEILING, ROUND_FLOOR
 
 from rich.console import RenderableType
 
-from causalbound.report.formula import Expression
+from causalbound.report.formula import WrappedExpression
 from causalbound.report.layout import Folded, Paragraph
 from causalbound.report.numbers import number, whole
 from causalbound.results.explanation import Explanation, Proof, Reason, Role, Types, Witness
 
 # More is left to the JSON.
 SHOWN_CHARACTERS = 600
+SHOWN_TERMS = 6
+SHOWN_STRATA = 6
 SHOWN_TABLES = 3
 SHOWN_TYPES = 12
 SHOWN_RESPONSES = 12
@@ -20,19 +22,20 @@ SHOWN_ASSUMPTIONS = 8
 
 def view(explanation: Explanation) -> Iterator[RenderableType]:
     lower, upper, names = explanation.lower, explanation.upper, list(explanation.responses)
-    if lower.proof is upper.proof and lower.witness is upper.witness and lower.bound == upper.bound:
-        yield from _reason(f"Value {number(lower.bound)}", lower, names)
+    if explanation.is_point:
+        yield from _reason(f"Value {number(lower.bound)}", lower, upper, names=names)
     else:
-        yield from _reason(f"Lower bound {number(lower.bound, ROUND_FLOOR)}", lower, names)
-        yield from _reason(f"Upper bound {number(upper.bound, ROUND_CEILING)}", upper, names)
+        yield from _reason(f"Lower bound {number(lower.bound, ROUND_FLOOR)}", lower, names=names)
+        yield from _reason(f"Upper bound {number(upper.bound, ROUND_CEILING)}", upper, names=names)
     yield from (Paragraph(note, "dim", 4) for note in explanation.notes)
 
 
-def _reason(title: str, reason: Reason, names: list[str]) -> Iterator[RenderableType]:
+def _reason(title: str, *ends: Reason, names: list[str]) -> Iterator[RenderableType]:
+    """The section of one end, or of both if they meet."""
     yield Paragraph(title, "bold", 4)
-    if reason.proof:
+    if (reason := ends[0]).proof:
         yield from _proof(reason.proof)
-    yield from _roles(reason.assumptions)
+    yield from _roles(list(zip(*(end.assumptions for end in ends), strict=True)))
     if reason.witness:
         yield from _witness(reason.witness, names)
 
@@ -40,9 +43,16 @@ def _reason(title: str, reason: Reason, names: list[str]) -> Iterator[Renderable
 def _proof(proof: Proof) -> Iterator[Paragraph]:
     scope = "For all data" if proof.general else "With some numbers put in from these data"
     yield Paragraph(f"{scope}, the model implies", "dim", 6)
-    left, right = map(_cut, (proof.quantity, proof.expression))
-    yield Expression(f"{left} {proof.relation} {right}", indent=8)
-    if proof.certificate and proof.certificate.denominator:
+    yield WrappedExpression(_cut(proof.summary), indent=8)
+    if proof.strata:
+        yield Paragraph("where each stratum counts by its share, and has the term", "dim", 6)
+    for each in proof.strata[:SHOWN_TERMS]:
+        yield WrappedExpression(_cut(each.term), indent=8)
+        rest = f"; and {whole(hidden)} more" if (hidden := len(each.strata[SHOWN_STRATA:])) else ""
+        yield Paragraph(f"given {'; '.join(each.strata[:SHOWN_STRATA])}{rest}", "dim", 10)
+    if hidden := len(proof.strata[SHOWN_TERMS:]):
+        yield Paragraph(f"and {whole(hidden)} more terms in --json", "dim", 8)
+    if proof.is_ratio:
         yield Paragraph(
             "The left is the numerator less the bound times the denominator; the right is 0 here.",
             "dim",
@@ -57,15 +67,19 @@ def _cut(expression: str) -> str:
     return f"{expression[: end if end > 0 else SHOWN_CHARACTERS]} ... (whole in --json)"
 
 
-def _roles(roles: Sequence[Role]) -> Iterator[Paragraph]:
-    ordered = sorted(roles, key=lambda role: (not role.binds, role.binds is not None))
-    for role in ordered[:SHOWN_ASSUMPTIONS]:
-        if role.binds:
-            moved = f"{role.assumption}; without it, {number(role.without)}"
-            yield Paragraph(moved, indent=6, label="Binds: ")
+def _roles(premises: Sequence[tuple[Role, ...]]) -> Iterator[Paragraph]:
+    """A line for each premise, given its role at each end: first those that bind."""
+    lines = []
+    for roles in premises:
+        said, without = roles[0].assumption, " to ".join(number(role.without) for role in roles)
+        if any(role.binds for role in roles):
+            lines.append((0, "Binds: ", f"{said}; without it, {without}"))
+        elif any(role.binds is None for role in roles):
+            lines.append((1, "Not settled: ", said))
         else:
-            label = "Not settled: " if role.binds is None else "Does not bind: "
-            yield Paragraph(role.assumption, indent=6, label=label)
+            lines.append((2, "Does not bind: ", said))
+    ordered = sorted(lines, key=lambda line: line[0])
+    yield from (Paragraph(t, indent=6, label=label) for _, label, t in ordered[:SHOWN_ASSUMPTIONS])
     if hidden := len(ordered[SHOWN_ASSUMPTIONS:]):
         yield Paragraph(f"and {whole(hidden)} more assumptions in --json", "dim", 6)
 

@@ -18,7 +18,7 @@ SHOWN_TERMS = 16
 SHOWN_PARTS = 4
 
 
-class Expression(Paragraph):
+class WrappedExpression(Paragraph):
     """Wraps before an operator, so that no probability is split between lines."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
@@ -87,7 +87,7 @@ def _part(title: str, best: str, part: Part) -> Iterator[Paragraph]:
         # The numbers tell a new term from the rest of one that wraps.
         label = f"{'*' if k in binding else ' '} {k + 1:>{len(str(shown[-1] + 1))}}. "
         style = "bold" if k in binding else ""
-        yield Expression(part.terms[k], style, indent=4, label=label if count > 1 else "  ")
+        yield WrappedExpression(part.terms[k], style, indent=4, label=label if count > 1 else "  ")
     yield from _more(count - len(shown), 6)
 
 
@@ -104,7 +104,7 @@ def _implications(result: FormulaResult) -> Iterator[Paragraph]:
         typeset = [*(result.equalities_latex or ()), *(result.inequalities_latex or ())]
         yield Paragraph(" \\\\\n".join(typeset), indent=4)
     else:
-        yield from (Expression(line, indent=4) for line in lines[:SHOWN_TERMS])
+        yield from (WrappedExpression(line, indent=4) for line in lines[:SHOWN_TERMS])
         yield from _more(len(lines[SHOWN_TERMS:]), 4)
 
 

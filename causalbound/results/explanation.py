@@ -50,6 +50,15 @@ class Certificate:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StratumTerm:
+    """What each of some strata adds to a proof, per unit of its share of the population."""
+
+    # In probabilities that are given the stratum.
+    term: str
+    strata: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Proof:
     """`quantity relation expression` in every model that fits."""
 
@@ -57,12 +66,16 @@ class Proof:
     quantity: str
     relation: str
     expression: str
+    # The same for reading, with rounded coefficients, and with what lies within strata apart.
+    summary: str
+    strata: tuple[StratumTerm, ...] = ()
     latex: str
+    is_ratio: bool = False
     # The expression at the data: the bound, or zero for a ratio.
     value: float
     # It holds whatever the data. Otherwise some of its numbers come from these data.
     general: bool
-    # None for an identified query.
+    # None if no LP was solved, or if its events are too many to list.
     certificate: Certificate | None = None
 
 
@@ -108,6 +121,8 @@ class Reason:
 class Explanation:
     lower: Reason
     upper: Reason
+    # The ends meet, and share one equation and one witness.
+    is_point: bool
     # The meaning of each name in an event.
     responses: dict[str, Response]
     # The data were moved onto the model, and the proofs and witnesses are of the moved data.

@@ -15,6 +15,7 @@ from causalbound.model.entries import Atom, Entries, entries_of
 from causalbound.model.program import Program
 from causalbound.problem.problem import Assumption
 from causalbound.symbolic.linear import UNIT, Equations, Linear, Rational, combine
+from causalbound.symbolic.refusals import TooManyTermsError
 
 MAX_ROWS = 200
 MAX_ARCS = 1_000
@@ -27,7 +28,7 @@ AtomForm: TypeAlias = dict[Atom, Rational]
 
 
 @dataclass(frozen=True, eq=False)
-class Tie:
+class ExactRow:
     """`form relation side`, between the probabilities of atoms and the symbols."""
 
     form: AtomForm
@@ -35,20 +36,20 @@ class Tie:
     side: Linear
 
 
-class Block:
+class ResponseBlock:
     def __init__(
         self,
         entries: Entries,
-        ties: list[Tie],
+        rows: list[ExactRow],
         forbidden: Mapping[Atom, Assumption],
         watched: Iterable[Atom] = (),
     ) -> None:
-        self.entries, self.ties, self.forbidden = entries, ties, forbidden
-        self.atoms = tuple(dict.fromkeys([*(a for tie in ties for a in tie.form), *watched]))
+        self.entries, self.rows, self.forbidden = entries, rows, forbidden
+        self.atoms = tuple(dict.fromkeys([*(a for row in rows for a in row.form), *watched]))
 
     @cached_property
     def read(self) -> set[int]:
-        """The entries."""
+        """The entries that its atoms read."""
         return set(entries_of([*self.atoms, *self.forbidden]))
 
     @cached_property
@@ -66,15 +67,13 @@ class Block:
                 return False
         return True
 
-    def too_large(self, size: str, limit: int) -> TooLargeError:
-        return TooLargeError(
-            f"the formula has too many terms: {', '.join(self.names)} need more than the limit of "
-            f"{limit:,} {size}. Merge levels, or use `bound --explain` for the term that binds"
-        )
+    def too_large(self, size: str, limit: int) -> TooManyTermsError:
+        names = ", ".join(self.names)
+        return TooManyTermsError(f"{names} need more than the limit of {limit:,} {size}")
 
     @cached_property
     def domain(self) -> Domain:
-        if len(self.ties) > MAX_ROWS:
+        if len(self.rows) > MAX_ROWS:
             raise self.too_large("cells", MAX_ROWS)
         program = Program(self.entries, forbidden=self.forbidden, watched=self.atoms)
         try:
@@ -105,8 +104,8 @@ class Block:
     def on_arcs(self, form: AtomForm) -> Linear:
         return combine((weight, self._arcs_of[atom]) for atom, weight in form.items())
 
-    def slack(self, tie: Tie) -> Linear:
-        return combine([(1, tie.side), (-1, self.on_arcs(tie.form))])
+    def slack(self, row: ExactRow) -> Linear:
+        return combine([(1, row.side), (-1, self.on_arcs(row.form))])
 
     @cached_property
     def equations(self) -> Equations:
@@ -116,7 +115,7 @@ class Block:
             *(a.tolist() for a in (matrix.row, matrix.column, matrix.value)), strict=True
         ):
             nodes[node][ARCS + arc] = nodes[node].get(ARCS + arc, 0) + int(sign)
-        return Equations([*nodes, *(self.slack(tie) for tie in self.ties if tie.relation == "=")])
+        return Equations([*nodes, *(self.slack(row) for row in self.rows if row.relation == "=")])
 
     def split(self, form: AtomForm) -> tuple[Linear, Linear]:
         """What the equations leave open of a form, on the arcs, and what they fix."""

@@ -10,11 +10,12 @@ from causalbound.model.quantities import Translator
 from causalbound.problem import expression
 from causalbound.problem.expression import Index, Mean, Probability, walk
 from causalbound.problem.problem import Query
-from causalbound.symbolic.block import TARGETS, Block
+from causalbound.symbolic.block import TARGETS, ResponseBlock
 from causalbound.symbolic.design import Design
 from causalbound.symbolic.linear import UNIT, Linear, combine, divided
-from causalbound.symbolic.network import NotLinearError, Open
-from causalbound.symbolic.projection import shadow
+from causalbound.symbolic.network import Open
+from causalbound.symbolic.projection import projection
+from causalbound.symbolic.refusals import NotLinearError
 from causalbound.symbolic.symbols import Symbols, length
 from causalbound.symbolic.values import Factors, Value, cancelled
 
@@ -26,7 +27,7 @@ Parts: TypeAlias = list[list[Value]]
 
 
 def bounds(design: Design, query: Query) -> tuple[Parts, Parts]:
-    """The lower and the upper bound."""
+    """The lower and the upper bound of a query, for all data of the design."""
     symbols = design.symbols
     known, blocks = separated(design, query)
     for block, _ in blocks:
@@ -39,7 +40,7 @@ def bounds(design: Design, query: Query) -> tuple[Parts, Parts]:
     return lower, upper
 
 
-def separated(design: Design, query: Query) -> tuple[Value, list[tuple[Block, Open]]]:
+def separated(design: Design, query: Query) -> tuple[Value, list[tuple[ResponseBlock, Open]]]:
     """What the data fix of the query, and what they leave open in each block."""
     network, translator = design.network, Translator(design.evidence.vocabulary)
     found = network.separate(network.weighted(translator.quantity(query.quantity, {})))
@@ -66,7 +67,7 @@ def joined(parts: Parts, symbols: Symbols, sign: int) -> list[Value] | None:
 
 
 def _extremes(
-    block: Block, forms: Open, symbols: Symbols
+    block: ResponseBlock, forms: Open, symbols: Symbols
 ) -> Iterator[tuple[Factors, dict[int, list[Linear]]]]:
     """For each form, factors that are never negative, and its lower (1) and upper (-1) terms."""
     targets, products = [], []
@@ -77,7 +78,7 @@ def _extremes(
         targets.append(combine([(sign * max(number, -number), block.on_arcs(form))]))
         products.append((factors, sign * number > 0))
     terms: list[dict[int, list[Linear]]] = [{1: [], -1: []} for _ in forms]
-    for facet in shadow(block, targets).facets:
+    for facet in projection(block, targets).inequalities:
         read = [key for key in facet if key >= TARGETS]
         if len(read) > 1:
             raise NotLinearError("which term binds depends on the weights that the data give")

@@ -1,23 +1,16 @@
 """A flow as a few states with weights."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from causalbound.arrays import Floats
 from causalbound.domains.domain import Domain
-
-# Less flow than this is rounding.
-_DUST = 1e-15
-
-
-class State(NamedTuple):
-    weight: float
-    literals: list[int]
+from causalbound.model.dominance import Mixture
+from causalbound.tolerances import EPSILON
 
 
-def decomposed(domain: Domain, flow: Floats) -> Iterator[list[State]]:
+def decomposed(domain: Domain, flow: Floats) -> Iterator[Mixture]:
     """The states below each root. Each takes all that is left of one of its arcs."""
     left = flow.tolist()
     # For each node, its arcs with flow that are not used up; the next to use is the last.
@@ -42,15 +35,15 @@ def decomposed(domain: Domain, flow: Floats) -> Iterator[list[State]]:
             nodes, picked = [root], []
             for node in nodes:
                 own = waiting[node]
-                while len(own) > 1 and left[own[-1]] <= _DUST:
+                while len(own) > 1 and left[own[-1]] <= EPSILON:
                     own.pop()
                 picked.append(own[-1])
                 nodes += children[own[-1]]
-            if left[picked[0]] <= _DUST:
+            if left[picked[0]] <= EPSILON:
                 break
             # A node's last arc may run out early, by rounding.
-            weight = min(rest for arc in picked if (rest := left[arc]) > _DUST)
+            weight = min(rest for arc in picked if (rest := left[arc]) > EPSILON)
             for arc in picked:
                 left[arc] -= weight
-            states.append(State(weight, [literal for arc in picked for literal in literals[arc]]))
+            states.append((weight, [literal for arc in picked for literal in literals[arc]]))
         yield states

@@ -1,23 +1,22 @@
 """What a study's design says about the model, whatever numbers its tables come to hold."""
 
-import itertools
 import math
 from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
-import numpy as np
-
-from causalbound.arrays import group_rows
 from causalbound.errors import FalsifiedError, TooLargeError
 from causalbound.model.entries import EVERYONE, Atom, entries_of
-from causalbound.model.evidence import gather
+from causalbound.model.evidence import Evidence
 from causalbound.model.facts import Fact
 from causalbound.model.polynomial import ONE, Polynomial, contents
+from causalbound.plan import CompiledProblem
+from causalbound.plan.compiled import compile_problem
 from causalbound.problem.problem import Assumption, Problem, Statement
-from causalbound.problem.table import Table
-from causalbound.symbolic.block import ARCS, AtomForm, Block, Tie
-from causalbound.symbolic.network import Network, NotLinearError, Weighted
+from causalbound.reductions.generic_data import with_generic_data
+from causalbound.symbolic.block import ARCS, AtomForm, ExactRow, ResponseBlock
+from causalbound.symbolic.network import Network, Weighted
+from causalbound.symbolic.refusals import NotLinearError, TooManyTermsError
 from causalbound.symbolic.symbols import Symbols
 from causalbound.symbolic.values import Value
 
@@ -26,23 +25,38 @@ MAX_CELLS = 5_000
 Source: TypeAlias = Fact | Statement | Assumption
 
 
-class Design:
-    """The evidence as ties between atoms and symbols, which may include the parameters."""
+def compile_design(problem: Problem) -> CompiledProblem:
+    """The problem with generic data. An arm or a stratum with no rows is no part of the design."""
+    tables = []
+    for table in problem.tables:
+        if table.has_missing:
+            raise NotLinearError(f"{table.text} has missing cells, unless `missing: drop` is set")
+        varied = range(table.conditions, len(table.columns)) if table.has_numbers else None
+        try:
+            tables.append(with_generic_data(table, problem.variables, MAX_CELLS, varied))
+        except TooLargeError:
+            raise TooManyTermsError(f"{table.text} has more than {MAX_CELLS:,} cells") from None
+    compiled = compile_problem(replace(problem, tables=tuple(tables)))
+    if compiled.too_large:
+        raise compiled.too_large
+    return compiled
 
-    def __init__(self, problem: Problem, has_parameters: bool) -> None:
-        tables = tuple(_filled(table, problem) for table in problem.tables)
-        self.evidence = evidence = gather(replace(problem, tables=tables))
-        self.has_parameters = has_parameters
+
+class Design:
+    """The evidence as linear rows in atoms and symbols, which may include the parameters."""
+
+    def __init__(self, evidence: Evidence, has_parameters: bool) -> None:
+        self.evidence, self.has_parameters = evidence, has_parameters
         facts = [fact for fact in evidence.facts if not fact.is_implied]
         self.symbols = Symbols(facts)
-        self._ties: list[Tie] = []
+        self._rows: list[ExactRow] = []
         self._forbidden: dict[Atom, Assumption] = {}
         # Weights that were taken not to be zero, so that an assumption could forbid their atoms.
         self.premises: list[tuple[Assumption, Value]] = []
-        # The entries read by what could not be made a tie, each with its source.
-        self._tangled: dict[int, Source] = {}
+        # The entries read by what could not be made a row, each with its source.
+        self._unexpressed: dict[int, Source] = {}
         # The first source that is not linear in the data.
-        self.curved: Source | None = None
+        self.nonlinear: Source | None = None
 
         pending: list[tuple[Source, Polynomial]] = [(fact, fact.event) for fact in facts]
         pending += (*evidence.violations, *evidence.statements)
@@ -61,16 +75,16 @@ class Design:
             if not self.symbols.tidy(weight):
                 raise NotLinearError(f"another assumption empties a stratum of {assumption.text}")
 
-    def require_exact(self, block: Block) -> None:
-        """Refuses a block of which the ties say less than the model does."""
-        for entry in block.read & self._tangled.keys():
-            raise NotLinearError(f"{named(self._tangled[entry])} is no linear constraint")
+    def require_exact(self, block: ResponseBlock) -> None:
+        """Refuses a block of which the rows say less than the model does."""
+        for entry in block.read & self._unexpressed.keys():
+            raise NotLinearError(f"{named(self._unexpressed[entry])} is no linear constraint")
         if not block.has_one_latent:
             raise NotLinearError(f"{', '.join(block.names)} have several independent latents")
 
     def _network(self) -> Network:
-        entries, ties, forbidden = self.evidence.vocabulary.entries, self._ties, self._forbidden
-        return Network(entries, self.symbols, [*ties], {**forbidden}, self.has_parameters)
+        entries, rows, forbidden = self.evidence.vocabulary.entries, self._rows, self._forbidden
+        return Network(entries, self.symbols, [*rows], {**forbidden}, self.has_parameters)
 
     def _weighted(self, source: Source, polynomial: Polynomial) -> Weighted:
         """What the source says is zero, or has a sign."""
@@ -87,6 +101,7 @@ class Design:
         return self.network.weighted(polynomial.scaled(-1.0 if is_turned else 1.0))
 
     def _take(self, source: Source, polynomial: Polynomial) -> bool:
+        """Adds a source as a linear constraint or as forbidden atoms. False if it is neither."""
         try:
             weighted = self._weighted(source, polynomial)
         except NotLinearError:
@@ -107,14 +122,16 @@ class Design:
             form = {atom: sign * number for atom, number in form.items()}
             side = self.symbols.tidy(Value.sum([(-sign, known)]).over(weight))
         if (linear := side.linear) is None:
-            self.curved = self.curved or source
-            linear = {self.symbols.number(side): 1}
+            self.nonlinear = self.nonlinear or source
+            # The sign stays outside the new symbol, so that it prints as a subtraction.
+            sign = -1 if side.as_product()[0] < 0 else 1
+            linear = {self.symbols.number(Value.sum([(sign, side)])): sign}
         is_equal = isinstance(source, Fact) or source.relation == "="
-        self._ties.append(Tie(form, "=" if is_equal else "<=", linear))
+        self._rows.append(ExactRow(form, "=" if is_equal else "<=", linear))
         return True
 
     def _forbid(self, assumption: Assumption, violation: Polynomial, weighted: Weighted) -> bool:
-        """The weights must be those of earlier districts, such as the strata of a covariate."""
+        """Forbids the atoms, if their weights are of earlier districts, as a stratum's share is."""
         if violation.constant != 0:
             raise FalsifiedError(f"No unit can meet {assumption.text}. Drop or weaken it.")
         entries = self.network.entries
@@ -129,15 +146,16 @@ class Design:
         return True
 
     def _leave_out(self, source: Source, polynomial: Polynomial) -> None:
-        """If the data fix all that a source reads, it limits the data alone."""
-        self.curved = self.curved or source
+        """Marks the entries that a nonlinear source reads, unless it limits the data alone."""
+        self.nonlinear = self.nonlinear or source
         with suppress(TooLargeError):
             if not self.network.separate(self._weighted(source, polynomial))[1]:
                 return
         parts = [polynomial, source.given] if isinstance(source, Fact) else [polynomial]
-        self._tangled |= dict.fromkeys(entries_of(contents(parts)[0]), source)
+        self._unexpressed |= dict.fromkeys(entries_of(contents(parts)[0]), source)
 
     def _learn_identities(self) -> None:
+        """Finds the equations among the cells, which let a term be written with fewer."""
         symbols, found = self.symbols, []
         for block in self.network.blocks:
             if not is_free(block):
@@ -150,15 +168,15 @@ class Design:
                 symbols.identities.append(zero)
 
 
-def is_free(block: Block) -> bool:
+def is_free(block: ResponseBlock) -> bool:
     """Whether a block is only the cells of one distribution, and so implies nothing."""
     return (
         not block.forbidden
-        and len(block.atoms) == len(block.ties)
+        and len(block.atoms) == len(block.rows)
         and all(len(atom) == len(block.read) for atom in block.atoms)
-        and all(tie.relation == "=" and len(tie.form) == len(tie.side) == 1 for tie in block.ties)
-        and len({key for tie in block.ties for key in tie.side if key >= 0}) == len(block.ties)
-        and len(block.ties) == math.prod(block.entries.size[entry] for entry in block.read)
+        and all(row.relation == "=" and len(row.form) == len(row.side) == 1 for row in block.rows)
+        and len({key for row in block.rows for key in row.side if key >= 0}) == len(block.rows)
+        and len(block.rows) == math.prod(block.entries.size[entry] for entry in block.read)
     )
 
 
@@ -170,25 +188,3 @@ def named(source: Source) -> str:
 
 def _is_plain(source: Source, polynomial: Polynomial) -> bool:
     return polynomial.is_linear and (not isinstance(source, Fact) or source.given.key == ONE.key)
-
-
-def _filled(table: Table, problem: Problem) -> Table:
-    """The table with mass in every cell. An arm or a stratum with no rows is no part of it."""
-    if table.has_missing:
-        raise NotLinearError(f"{table.text} has missing cells, unless `missing: drop` is set")
-    levels = [
-        [table.fixed[k]] if k in table.fixed else range(problem.variables[term.variable].size)
-        for k, term in enumerate(table.columns)
-    ]
-    named = table.cells[:, : table.conditions]
-    strata = named[group_rows(named)[1]].tolist() if table.has_numbers else None
-    count = math.prod(map(len, levels[table.conditions if strata else 0 :])) * len(strata or [0])
-    if count > MAX_CELLS:
-        raise TooLargeError(
-            f"the formula has too many terms: {table.text} has more than {MAX_CELLS:,} cells. "
-            "Merge levels, or use `bound --explain` for the term that binds"
-        )
-    heads = strata or itertools.product(*levels[: table.conditions])
-    tails = list(itertools.product(*levels[table.conditions :]))
-    cells = np.array([[*head, *tail] for head in heads for tail in tails], dtype=np.int64)
-    return replace(table, cells=cells, weights=np.ones(len(cells)), is_sample=False, rounding=None)

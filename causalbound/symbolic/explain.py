@@ -1,37 +1,38 @@
 """Why an interval cannot be narrower: for each end a proof, a witness, and what it rests on."""
 
-from contextlib import suppress
 from dataclasses import replace
 
-from causalbound.errors import CausalboundError
+from causalbound.errors import FailedError, TooLargeError
 from causalbound.model.program import Program
+from causalbound.plan import Identified, Linear, Nonlinear, Plan, plan
+from causalbound.plan.identified import by_expression
 from causalbound.problem.extent import extent
-from causalbound.problem.latex import latex
 from causalbound.problem.problem import Query
 from causalbound.problem.text import text
 from causalbound.results.explanation import Explanation, Proof, Reason, Witness
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import Interval
-from causalbound.solve.linear import linear_range
-from causalbound.solve.polytope import Polytope
 from causalbound.statistics.fit import Fitted
-from causalbound.symbolic.proof import Proofs, proof
+from causalbound.symbolic.identity import identity
+from causalbound.symbolic.inequality import Inequality
+from causalbound.symbolic.proof import DualProofs
 from causalbound.symbolic.responses import Responses
 from causalbound.symbolic.roles import roles
 from causalbound.symbolic.witness import Witnesses
 
 
 def explain(model: Fitted, query: Query, found: Interval, clock: Clock) -> Explanation:
-    found = found.within(*extent(query.quantity, model.observed))
+    """The reasons for both ends of `found`, the interval that the query's plan gave."""
+    found, route = found.within(*extent(query.quantity, model.observed)), plan(model, query)
     responses = Responses(model.evidence.vocabulary.entries)
-    program = model.attempt(query)
-    notes: list[str] = []
-    proofs = _proofs(model, query, found, responses, clock.share(3))
-    if None in proofs:
-        notes.append(_why_no_proof(program))
+    proofs = _proofs(model, route, found, responses, clock.share(3))
+    notes = [_why_no_proof(route)] if None in proofs else []
     witnesses = _witnesses(model, query, found, responses, clock.share(2), notes)
     if model.fit.fitted:
         notes.append("The data were moved onto the model; all of this is about the moved data.")
+    if query.transform:
+        inner = text(query.quantity, model.observed.variables, tight=True)
+        notes.append(f"All of this is about {inner}, of which the query is the {query.transform}.")
     pairs = list(roles(model, query, found, clock))
     lower, upper = (
         Reason(
@@ -45,6 +46,7 @@ def explain(model: Fitted, query: Query, found: Interval, clock: Clock) -> Expla
     return Explanation(
         lower=lower,
         upper=upper,
+        is_point=found.is_point,
         responses=responses.meanings,
         fitted=model.fit.fitted,
         notes=tuple(dict.fromkeys(notes)),
@@ -52,74 +54,37 @@ def explain(model: Fitted, query: Query, found: Interval, clock: Clock) -> Expla
 
 
 def _proofs(
-    model: Fitted, query: Query, found: Interval, responses: Responses, clock: Clock
+    model: Fitted, route: Plan, found: Interval, responses: Responses, clock: Clock
 ) -> list[Proof | None]:
-    program = model.attempt(query)
-    has_multipliers = found.lower.proof is not None or found.upper.proof is not None
-    if not (has_multipliers and isinstance(program, Program) and program.is_exact_lp):
-        return [_identity(model, query, found.lower.outer) if found.is_point else None] * 2
-    proofs = Proofs(model, query, responses)
-    own = proofs.both(program, found)
-    if all(each and each.general for each in own):
-        return own
-    general = _as_written(proofs, found, clock)
-    return [first or second for first, second in zip(general, own, strict=True)]
+    """The proofs of both ends. Those of a point are one equation, each with its own certificate."""
+    problem, query = model.observed, route.query
+    duals: list[Proof | None] = [None, None]
+    if isinstance(route, Linear) and route.program.atoms:
+        duals = DualProofs(model, route, responses).both(found, clock)
+    if not found.is_point:
+        return duals
+    identified = route if isinstance(route, Identified) else by_expression(problem, query)
+    if expression := identified.expression if identified else identity(problem, query):
+        equation = Inequality(query.quantity, "=", expression)
+        shared = equation.proof(problem.variables, found.lower.outer, is_general=True)
+    elif duals[0]:
+        # The lower end's inequality is tight in every model of these data, if not of all data.
+        is_same = duals[1] and duals[1].general and duals[1].expression == duals[0].expression
+        shared = replace(duals[0], general=duals[0].general and bool(is_same))
+    else:
+        return duals
+    return [replace(shared, certificate=each.certificate if each else None) for each in duals]
 
 
-def _as_written(proofs: Proofs, found: Interval, clock: Clock) -> list[Proof | None]:
-    """Proofs for all data. Empty cells fix parts of a query, which its program has as numbers."""
-    plain, constraints = proofs.plain, proofs.model.solver.constraints
-    with suppress(CausalboundError):
-        if plain and (program := constraints.around(plain)).is_linear:
-            again = linear_range(Polytope(program), plain, clock)
-            lower = replace(again.lower, outer=found.lower.outer)
-            upper = replace(again.upper, outer=found.upper.outer)
-            both = proofs.both(program, Interval(lower, upper))
-            return [each if each and each.general else None for each in both]
-    return [None, None]
-
-
-def _identity(model: Fitted, query: Query, value: float) -> Proof | None:
-    """The expression of an identified query."""
-    from causalbound.identify.point import identified_point
-    from causalbound.symbolic.bounds import separated
-    from causalbound.symbolic.design import Design
-    from causalbound.symbolic.writer import Writer
-
-    problem = model.observed
-    with suppress(CausalboundError):
-        if point := identified_point(problem, query.quantity):
-            return proof(model, query.quantity, 0, point.expression, value, is_general=True)
-    with suppress(CausalboundError):
-        design = Design(problem, has_parameters=False)
-        known, blocks = separated(design, query)
-        if not blocks and all(table.has_numbers for table in problem.tables):
-            known, variables = design.symbols.tidy(known), problem.variables
-            plain, typeset = (
-                Writer(design.symbols, variables, tex)(known) for tex in (False, True)
-            )
-            return Proof(
-                quantity=text(query.quantity, variables, tight=True),
-                relation="=",
-                expression=plain,
-                latex=f"{latex(query.quantity, variables)} = {typeset}",
-                value=value,
-                general=True,
-            )
-    return None
-
-
-def _why_no_proof(program: Program | CausalboundError) -> str:
-    if not isinstance(program, Program):
-        return "The problem is too large for a proof."
-    if not program.atoms:
+def _why_no_proof(route: Plan) -> str:
+    if isinstance(route, Nonlinear):
+        return (
+            "The problem is polynomial: its bounds come from a search over ranges, which leaves no "
+            "short proof."
+        )
+    if isinstance(route, Linear) and not route.program.atoms:
         return "These data fix the query cell by cell, where other data of the design would not."
-    if program.is_exact_lp:
-        return "An end that is infinite, or was not solved to the finish, has no proof to show."
-    return (
-        "The problem is polynomial: its bounds come from a search over ranges, which leaves no "
-        "short proof."
-    )
+    return "An end that is infinite, or was not solved to the finish, has no proof to show."
 
 
 def _witnesses(
@@ -130,6 +95,7 @@ def _witnesses(
     clock: Clock,
     notes: list[str],
 ) -> list[Witness | None]:
+    """The witnesses of both ends. What the reader should know of them is added to `notes`."""
     program = model.attempt(query)
     if not isinstance(program, Program):
         notes.append("There is no witness: the problem is too large to write by response types.")
@@ -137,13 +103,13 @@ def _witnesses(
     witnesses, shown = Witnesses(model, program, responses, clock), list[Witness | None]()
     for side, end in {"lower": found.lower, "upper": found.upper}.items():
         if found.is_point and any(shown):
-            return shown * 2
+            shown *= 2
+            break
         try:
             shown.append(witnesses.of(end))
-        except CausalboundError as error:
-            notes.append(
-                f"There is no witness{'' if found.is_point else f' of the {side} end'}: {error}."
-            )
+        except (FailedError, TooLargeError) as error:
+            which = "" if found.is_point else f" of the {side} end"
+            notes.append(f"There is no witness{which}: {error}.")
             shown.append(None)
     if any(shown) and (program.relaxed or model.solver.constraints.apart_from(program).relaxed):
         notes.append(

@@ -7,30 +7,31 @@ from causalbound.model.facts import Fact
 from causalbound.model.scalars import Circuit
 from causalbound.symbolic.design import Design, is_free, named
 from causalbound.symbolic.linear import UNIT, Equations, Linear, combine, primitive
-from causalbound.symbolic.network import NotLinearError
-from causalbound.symbolic.projection import shadow
+from causalbound.symbolic.projection import projection
+from causalbound.symbolic.refusals import NotLinearError
 from causalbound.symbolic.symbols import Symbols, length
+from causalbound.tolerances import SAME
 
 
 def implications(design: Design) -> tuple[list[Linear], list[Linear]]:
     """Forms that are at most zero, and forms that are zero. None holds for every table."""
-    if design.curved:
-        raise NotLinearError(f"{named(design.curved)} is no linear constraint")
+    if design.nonlinear:
+        raise NotLinearError(f"{named(design.nonlinear)} is no linear constraint")
     symbols = design.symbols
     cells = set(symbols.number_of.values())
     inequalities: list[Linear] = []
     equalities: list[Linear] = []
     for block in design.network.blocks:
-        read = cells.intersection(key for tie in block.ties for key in tie.side)
+        read = cells.intersection(key for row in block.rows for key in row.side)
         if read:
             design.require_exact(block)
         if not read or is_free(block):
             continue
-        found = shadow(block, [])
+        found = projection(block, [])
         plane = Equations(found.equalities)
         trivial = [plane.reduce({cell: 1}) for cell in read]
         skipped = {frozenset(primitive(form).items()) for form in trivial if form}
-        for facet in filter(None, map(plane.reduce, found.facets)):
+        for facet in filter(None, map(plane.reduce, found.inequalities)):
             if facet.keys() & cells and frozenset(primitive(facet).items()) not in skipped:
                 inequalities.append(primitive(symbols.shortest(combine([(-1, facet)]))))
         void: list[Linear] = [{cell: 1} for cell in sorted(read) if not plane.reduce({cell: 1})]
@@ -55,7 +56,7 @@ def _testable(forms: list[Linear], symbols: Symbols) -> list[Linear]:
     misses: list[Floats] = []
     for form in forms:
         miss = np.sum([float(weight) * values[key] for key, weight in form.items()], axis=0)
-        if form.keys() & facts.keys() and np.linalg.matrix_rank([*misses, miss], 1e-10) > len(kept):
+        if form.keys() & facts.keys() and np.linalg.matrix_rank([*misses, miss], SAME) > len(kept):
             kept.append(primitive(combine([(form[min(form.keys() - {UNIT})], form)])))
             misses.append(miss)
     return kept

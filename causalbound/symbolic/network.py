@@ -1,21 +1,22 @@
 """Polynomials in atoms as linear forms whose weights are expressions in the data.
 
-Whatever the ties fix can be a weight or a denominator. What is left must be linear.
+Whatever the rows fix can be a weight or a denominator. What is left must be linear.
 """
 
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeAlias
 
-from causalbound.errors import TooLargeError, UndefinedError
+from causalbound.errors import UndefinedError
 from causalbound.model.entries import EVERYONE, Atom, Entries, entries_of
 from causalbound.model.polynomial import Compound, Polynomial, Product, contents
 from causalbound.model.scalars import Number, Scalar
 from causalbound.problem.expression import Parameter
 from causalbound.problem.graph import grouped
 from causalbound.problem.problem import Assumption
-from causalbound.symbolic.block import AtomForm, Block, Tie
+from causalbound.symbolic.block import AtomForm, ExactRow, ResponseBlock
 from causalbound.symbolic.linear import Linear, Rational, combine, divided, exact, quotient
+from causalbound.symbolic.refusals import NotLinearError
 from causalbound.symbolic.symbols import Symbols
 from causalbound.symbolic.values import Factors, Value
 
@@ -25,41 +26,33 @@ Weighted: TypeAlias = dict[Atom, Value]
 Open: TypeAlias = list[tuple[Value, AtomForm]]
 
 
-class NotLinearError(TooLargeError):
-    def __init__(self, cause: str) -> None:
-        super().__init__(
-            f"there is no formula, because the problem is not linear in the data: {cause}. "
-            "`bound` gives the interval"
-        )
-
-
 class Network:
-    """One state of knowledge. Parameters are symbols if `has_parameters`, and else numbers."""
+    """The linear constraints known so far. Parameters are symbols if `has_parameters`."""
 
     def __init__(
         self,
         entries: Entries,
         symbols: Symbols,
-        ties: list[Tie],
+        rows: list[ExactRow],
         forbidden: dict[Atom, Assumption],
         has_parameters: bool,
     ) -> None:
         self.entries, self.symbols, self.has_parameters = entries, symbols, has_parameters
-        self.ties, self.forbidden = ties, forbidden
-        self._sides = {frozenset(t.form.items()): t.side for t in ties[::-1] if t.relation == "="}
+        self.rows, self.forbidden = rows, forbidden
+        self._sides = {frozenset(t.form.items()): t.side for t in rows[::-1] if t.relation == "="}
         self._weighted: dict[Compound, Weighted] = {}
         self._values: dict[Hashable, Value | None] = {}
 
     @cached_property
-    def blocks(self) -> list[Block]:
-        """The ties and forbidden atoms, in groups that share no entry."""
-        items: list[Tie | Atom] = [*self.ties, *self.forbidden]
-        links = [entries_of(item.form if isinstance(item, Tie) else [item]) for item in items]
+    def blocks(self) -> list[ResponseBlock]:
+        """The rows and forbidden atoms, in groups that share no entry."""
+        items: list[ExactRow | Atom] = [*self.rows, *self.forbidden]
+        links = [entries_of(item.form if isinstance(item, ExactRow) else [item]) for item in items]
         return [
-            Block(
+            ResponseBlock(
                 self.entries,
-                [item for item in members if isinstance(item, Tie)],
-                {item: self.forbidden[item] for item in members if not isinstance(item, Tie)},
+                [item for item in members if isinstance(item, ExactRow)],
+                {item: self.forbidden[item] for item in members if not isinstance(item, ExactRow)},
             )
             for members in grouped(items, links)
         ]
@@ -68,8 +61,8 @@ class Network:
     def _block_of(self) -> dict[int, int]:
         return {entry: number for number, block in enumerate(self.blocks) for entry in block.read}
 
-    def around(self, atoms: Iterable[Atom]) -> Iterator[tuple[Block, list[Atom]]]:
-        """The atoms in groups that nothing ties together, each with its block."""
+    def around(self, atoms: Iterable[Atom]) -> Iterator[tuple[ResponseBlock, list[Atom]]]:
+        """The atoms in groups that no row links, each with its block."""
         atoms = [atom for atom in atoms if atom]
         links = [{self._block_of.get(k, ~k) for k in entries_of([atom])} for atom in atoms]
         for members in grouped(atoms, links):
@@ -78,9 +71,9 @@ class Network:
             if len(parts) == 1 and {*members} <= {*parts[0].atoms}:
                 yield parts[0], members
                 continue
-            ties = [tie for part in parts for tie in part.ties]
+            rows = [row for part in parts for row in part.rows]
             forbidden = {atom: by for part in parts for atom, by in part.forbidden.items()}
-            yield Block(self.entries, ties, forbidden, members), members
+            yield ResponseBlock(self.entries, rows, forbidden, members), members
 
     def weighted(self, polynomial: Polynomial) -> Weighted:
         if not all(isinstance(s, frozenset) or s in self._weighted for s in polynomial.terms):
@@ -142,7 +135,7 @@ class Network:
                 self.symbols.nonnegative.add(value)
         return self._values[polynomial.key]
 
-    def separate(self, weighted: Weighted) -> tuple[Value, list[tuple[Block, Open]]]:
+    def separate(self, weighted: Weighted) -> tuple[Value, list[tuple[ResponseBlock, Open]]]:
         """What the data fix of a sum, and what they leave open in each block."""
         known = [weighted.get(EVERYONE, _ZERO)]
         loose: Weighted = {}
@@ -159,7 +152,7 @@ class Network:
                 parts.append((block, forms))
         return Value.sum((1, value) for value in known), parts
 
-    def _within(self, block: Block, weighted: Weighted) -> tuple[list[Value], Open]:
+    def _within(self, block: ResponseBlock, weighted: Weighted) -> tuple[list[Value], Open]:
         """Forms that differ only in scale and in what the data fix are one form."""
         forms: dict[tuple[Factors, int], AtomForm] = {}
         for atom, value in weighted.items():

@@ -1,55 +1,80 @@
 """The multipliers that prove an end of a linear problem, as an inequality in the user's terms."""
 
 import math
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from causalbound.arrays import Floats
-from causalbound.errors import CausalboundError
+from causalbound.errors import FailedError, TooLargeError, UndefinedError
 from causalbound.model.entries import COMPLETION, EVERYONE
 from causalbound.model.facts import Fact
 from causalbound.model.polynomial import ONE, Polynomial
 from causalbound.model.program import Program, Row
 from causalbound.model.quantities import Translator
-from causalbound.problem.expression import Arithmetic, Number, Probability, Quantity
-from causalbound.problem.latex import latex
-from causalbound.problem.problem import Query
+from causalbound.plan import CompiledProblem, Linear
+from causalbound.problem.expression import Number, Probability, Quantity
+from causalbound.problem.problem import Assumption
 from causalbound.problem.text import text
 from causalbound.results.explanation import Certificate, Constraint, Proof
+from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End, Interval
+from causalbound.solve.linear import linear_range
+from causalbound.solve.polytope import Polytope
 from causalbound.solve.refutation import listed
-from causalbound.statistics.fit import Fitted
+from causalbound.symbolic.inequality import Inequality, RoundingNotation, by_strata, sum_of
 from causalbound.symbolic.responses import Responses
 from causalbound.symbolic.shortest import shortest
+from causalbound.symbolic.writer import signed_sum
+from causalbound.tolerances import SAME, SHARP_WITHIN
 
-# The digits of the largest multiplier that are kept.
+# The digits of the largest multiplier that are kept. The rest is the solver's rounding.
 _DIGITS = 12
-# How much of the bound a tidier proof may lose, and how far a proof may be from its bound.
-_LOSS, _MISS = 1e-10, 1e-7
-_RELATIONS = {1: (">=", r"\geq"), -1: ("<=", r"\leq"), 0: ("=", "=")}
 
 
-class Proofs:
-    def __init__(self, model: Fitted, query: Query, responses: Responses) -> None:
-        self.model, self.query, self.responses = model, query, responses
+class DualProofs:
+    """Turns the multipliers of a linear plan into proofs."""
+
+    def __init__(self, model: CompiledProblem, route: Linear, responses: Responses) -> None:
+        self.model, self.route, self.responses = model, route, responses
         self.variables = responses.entries.variables
 
+    def both(self, found: Interval, clock: Clock) -> list[Proof | None]:
+        """The proofs of the lower and the upper end: for all data, where that can be had."""
+        own = self._both(self.route.program, found)
+        if all(each and each.general for each in own) or self._plain is None:
+            return own
+        # Empty cells fix parts of a query, which its program then has as numbers.
+        try:
+            program = self.model.solver.constraints.around(self._plain)
+            if not program.is_linear:
+                return own
+            again = linear_range(Polytope(program), self._plain, clock)
+        except (TooLargeError, FailedError):
+            return own
+        lower = replace(again.lower, outer=found.lower.outer)
+        upper = replace(again.upper, outer=found.upper.outer)
+        pairs = zip(self._both(program, Interval(lower, upper)), own, strict=True)
+        return [first if first and first.general else second for first, second in pairs]
+
     @cached_property
-    def plain(self) -> Polynomial | None:
+    def _plain(self) -> Polynomial | None:
         """The query with nothing put in from the data, if that is linear."""
-        with suppress(CausalboundError):
-            written = Translator(self.model.evidence.vocabulary).quantity(self.query.quantity, {})
-            return written if written.is_linear else None
-        return None
+        try:
+            translator = Translator(self.model.evidence.vocabulary)
+            written = translator.quantity(self.route.query.quantity, {})
+        except (TooLargeError, UndefinedError):
+            return None
+        return written if written.is_linear else None
 
-    def both(self, program: Program, found: Interval) -> list[Proof | None]:
-        return [self._of(program, found.lower, 1), self._of(program, found.upper, -1)]
+    def _both(self, program: Program, found: Interval) -> list[Proof | None]:
+        lower, upper = ("=", "=") if found.is_point else (">=", "<=")
+        return [self._of(program, found.lower, 1, lower), self._of(program, found.upper, -1, upper)]
 
-    def _of(self, program: Program, end: End, sign: int) -> Proof | None:
-        """`sign` is 1 for the lower end. The proof is checked again here, as it will be shown."""
+    def _of(self, program: Program, end: End, sign: int, relation: str) -> Proof | None:
+        """The proof of an end, checked again as it will be shown. `sign` is 1 for the lower."""
         if end.proof is None or end.polytope is None or not math.isfinite(end.outer):
             return None
         polytope, fraction = end.polytope, program.objective.as_fraction()
@@ -64,27 +89,40 @@ class Proofs:
         proven = polytope.lagrangian(form, found * scale)
         tidier = _shortened(polytope.rows, found, proven)
         size = float(np.abs(found * scale) @ np.abs(polytope.system.target))
-        if polytope.lagrangian(form, tidier * scale) >= proven - _LOSS * max(abs(proven), size):
+        if polytope.lagrangian(form, tidier * scale) >= proven - SAME * max(abs(proven), size):
             found, proven = tidier, polytope.lagrangian(form, tidier * scale)
-        if abs(sign * proven - target) > _MISS * max(1.0, abs(target)):
+        if abs(sign * proven - target) > SHARP_WITHIN * max(1.0, abs(target)):
             return None
 
         used = [(polytope.rows[k], sign * float(found[k])) for k in np.flatnonzero(found)]
-        constraints = tuple(self._constraint(row, weight) for row, weight in used)
-        constant = sign * proven - math.fsum(c.multiplier * c.value for c in constraints)
-        certificate = Certificate(
-            numerator=self.responses.terms(above),
-            denominator=self.responses.terms(below) if below else None,
-            constraints=constraints,
-            constant=_rounded(constant, found),
-            excluded=tuple(map(self.responses.event, program.forbidden)),
-        )
+        try:
+            certificate = Certificate(
+                numerator=self.responses.terms(above),
+                denominator=self.responses.terms(below) if below else None,
+                constraints=(constraints := tuple(self._constraint(*pair) for pair in used)),
+                constant=_rounded(
+                    sign * proven - math.fsum(c.multiplier * c.value for c in constraints), found
+                ),
+                excluded=self.responses.events(program.forbidden),
+            )
+        except TooLargeError:
+            certificate = None
         cells = [(weight, fact) for row, weight in used if (fact := _cell(row))]
         rest = sign * proven - math.fsum(weight * float(fact.value) for weight, fact in cells)
-        expression = _sum(((weight, f.expression) for weight, f in cells), _rounded(rest, found))
-        quantity = self._written(left) if below else self.query.quantity
+        constant = _rounded(rest, found)
+        quantity = self._written(left) if below else self.route.query.quantity
+        inequality = Inequality(quantity, relation, sum_of(cells, constant))
         is_general = self._is_general(program, [row for row, _ in used])
-        return proof(self.model, quantity, sign, expression, target, is_general, certificate)
+        others, strata = by_strata(cells, self.model.observed)
+        shown = replace(inequality, right=sum_of(others, constant))
+        summary = shown.written(RoundingNotation(self.variables, tight=True))
+        return replace(
+            inequality.proof(self.variables, target, is_general),
+            summary=f"{summary} + the mean of the strata's terms" if strata else summary,
+            strata=strata,
+            is_ratio=bool(below),
+            certificate=certificate,
+        )
 
     def _constraint(self, row: Row, multiplier: float) -> Constraint:
         fact, terms = _cell(row), self.responses.terms(row.polynomial)
@@ -97,48 +135,29 @@ class Proofs:
         )
 
     def _written(self, linear: Polynomial) -> Quantity:
+        """A linear form in atoms as a sum of probabilities of responses."""
         entries = self.responses.entries
         parts = (
             (float(f"{float(weight):.{_DIGITS}g}"), Probability(entries.event(atom)))
             for atom, weight in linear.terms.items()
             if isinstance(atom, frozenset) and atom and entries.variable_of(min(atom)) != COMPLETION
         )
-        return _sum(parts, float(linear.constant))
+        return signed_sum([*parts, (float(linear.constant), Number(1))])
 
     def _is_general(self, program: Program, used: list[Row]) -> bool:
         """Whether nothing was put in from the data, in the objective, the rows or the states."""
         evidence = self.model.evidence
         written = {id(excess) for _, excess in evidence.statements}
-        if not all(_cell(row) or id(row.polynomial) in written for row in used):
+        stated = (row for row in used if not _cell(row) and not isinstance(row.origin, Assumption))
+        if not all(id(row.polynomial) in written for row in stated):
             return False
         if not all(violation.is_linear for _, violation in evidence.violations):
             return False
-        return self.plain is not None and self.plain.key == program.objective.key
-
-
-def proof(
-    model: Fitted,
-    quantity: Quantity,
-    sign: int,
-    expression: Quantity,
-    value: float,
-    is_general: bool,
-    certificate: Certificate | None = None,
-) -> Proof:
-    """A sign of zero is for an equation."""
-    variables, (relation, tex) = model.observed.variables, _RELATIONS[sign]
-    return Proof(
-        quantity=text(quantity, variables, tight=True),
-        relation=relation,
-        expression=text(expression, variables, tight=True),
-        latex=f"{latex(quantity, variables)} {tex} {latex(expression, variables)}",
-        value=value,
-        general=is_general,
-        certificate=certificate,
-    )
+        return self._plain is not None and self._plain.key == program.objective.key
 
 
 def _shortened(rows: Sequence[Row], multipliers: Floats, proven: float) -> Floats:
+    """Multipliers that prove as much with fewer cells, since each stratum's cells sum to one."""
     strata: dict[object, list[int]] = {}
     for number, row in enumerate(rows):
         if (fact := _cell(row)) and len(fact.blocks) == 1:
@@ -165,26 +184,12 @@ def _cell(row: Row) -> Fact | None:
 
 
 def _places(multipliers: Floats) -> int:
+    """The decimal places that the multipliers are rounded to."""
     return _DIGITS - 1 - math.floor(math.log10(np.abs(multipliers).max(initial=0.0) or 1.0))
 
 
 def _rounded(number: float, multipliers: Floats) -> float:
-    """Without the dust that the rounding of the multipliers leaves."""
+    """The number without the error that rounding the multipliers leaves in it."""
     places = _places(multipliers)
     short = round(number, places - 1)
     return short + 0.0 if abs(short - number) < 2 * 10.0**-places else round(number, places + 3)
-
-
-def _sum(parts: Iterable[tuple[float, Quantity]], constant: float) -> Quantity:
-    """What is added comes before what is subtracted."""
-    terms = [
-        (weight < 0, part if abs(weight) == 1 else Arithmetic("*", Number(abs(weight)), part))
-        for weight, part in parts
-    ]
-    if constant:
-        terms.insert(len(terms) * (constant < 0), (constant < 0, Number(abs(constant))))
-    terms.sort(key=lambda term: term[0])
-    total: Quantity = terms.pop(0)[1] if terms and not terms[0][0] else Number(0)
-    for is_subtracted, part in terms:
-        total = Arithmetic("-" if is_subtracted else "+", total, part)
-    return total

@@ -9,13 +9,11 @@ from causalbound.problem.expression import Parameter, Quantity
 from causalbound.symbolic.linear import UNIT, Linear
 from causalbound.symbolic.symbols import Symbols
 from causalbound.symbolic.values import Value
-
-# A sum this much smaller than its parts is a zero with rounding on it.
-_CANCELLED = 1e-14
+from causalbound.tolerances import ZERO_MASS
 
 
-class Reading:
-    """NaN where an expression reads an empty stratum, unless a factor beside it is zero."""
+class DataValues:
+    """Gives a value at the data: NaN if it reads an empty stratum, unless it is times zero."""
 
     def __init__(self, symbols: Symbols, evidence: Evidence) -> None:
         given = {fact.expression: float(fact.value) for fact in evidence.facts}
@@ -50,7 +48,7 @@ class Reading:
 
 
 def _cell(fact: Fact, given: dict[Quantity, float]) -> float:
-    """The data have no fact for a cell that lies inside an empty one."""
+    """The value of a cell. The data have no fact for one that lies inside an empty cell."""
     if (value := given.get(fact.expression)) is not None:
         return value
     for place, (own, context) in enumerate(fact.blocks):
@@ -63,5 +61,6 @@ def _cell(fact: Fact, given: dict[Quantity, float]) -> float:
 
 
 def _total(parts: list[float]) -> float:
+    """The sum, which is zero if it cancels to within rounding."""
     total = math.fsum(parts)
-    return 0.0 if abs(total) <= _CANCELLED * max(map(abs, parts), default=0.0) else total
+    return 0.0 if abs(total) <= ZERO_MASS * max(map(abs, parts), default=0.0) else total

@@ -1,11 +1,16 @@
 """Entries and literals in the user's own names and labels."""
 
 from collections.abc import Iterable
+from itertools import islice
 
-from causalbound.model.entries import COMPLETION, LEVELS, Entries
+from causalbound.errors import TooLargeError
+from causalbound.model.entries import COMPLETION, LEVELS, Atom, Entries
 from causalbound.model.polynomial import Polynomial
 from causalbound.problem.text import text
 from causalbound.results.explanation import Event, Response, Weighted
+
+# The most events that a comparison of two responses is written out as.
+MAX_EVENTS = 20_000
 
 
 class Responses:
@@ -17,16 +22,27 @@ class Responses:
         self._literals: dict[int, tuple[tuple[int, tuple[int, ...]], str, str]] = {}
 
     def event(self, literals: Iterable[int]) -> Event:
-        """In the graph's order."""
+        """The label that some plain literals give each response, in the graph's order."""
         known = self._literals
         found = sorted(known.get(literal) or self._literal(literal) for literal in literals)
         return {name: label for _, name, label in found}
 
+    def events(self, atoms: Iterable[Atom]) -> tuple[Event, ...]:
+        """Events whose union is that of the atoms. Raises TooLargeError if they are too many."""
+        found: list[Event] = []
+        for atom in atoms:
+            if len(cells := list(islice(self.entries.cells(atom), MAX_EVENTS + 1))) > MAX_EVENTS:
+                raise TooLargeError(f"a comparison holds for over {MAX_EVENTS:,} pairs of levels")
+            found += map(self.event, cells)
+        return tuple(found)
+
     def terms(self, linear: Polynomial) -> tuple[Weighted, ...]:
+        """A linear form as weighted events."""
         return tuple(
-            Weighted(event=self.event(atom), weight=float(weight))
+            Weighted(event=event, weight=float(weight))
             for atom, weight in linear.terms.items()
             if isinstance(atom, frozenset)
+            for event in self.events([atom])
         )
 
     @property

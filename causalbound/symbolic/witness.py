@@ -9,24 +9,24 @@ import numpy as np
 
 from causalbound.arrays import Floats
 from causalbound.errors import FailedError
+from causalbound.model.dominance import Mixture, coupled
 from causalbound.model.entries import COMPLETION, EVERYONE
 from causalbound.model.polynomial import ZERO, Polynomial, contents
 from causalbound.model.program import Program, Row
+from causalbound.plan import CompiledProblem
 from causalbound.results.explanation import Types, Weighted, Witness
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End
 from causalbound.solve.points import Point, Reading
 from causalbound.solve.polytope import InfeasibleError, Polytope
-from causalbound.statistics.fit import Fitted
-from causalbound.symbolic.decomposition import State, decomposed
+from causalbound.symbolic.decomposition import decomposed
 from causalbound.symbolic.responses import Responses
+from causalbound.tolerances import SAME, SHARP_WITHIN
 
 # A table with more labels than this lists only the changes from type to type.
 MAX_PLAIN_LABELS = 200_000
 # How much of what an even spread gives a condition is asked for it, from most to least.
 _FLOORS = (1.0, 1e-2, 1e-5)
-# How closely types must give the probabilities that a search found.
-_MATCH = 1e-9
 
 
 class _Piece(NamedTuple):
@@ -37,12 +37,14 @@ class _Piece(NamedTuple):
 class Witnesses:
     """The query's own program gives one piece of a model, and the rows apart from it another."""
 
-    def __init__(self, model: Fitted, program: Program, responses: Responses, clock: Clock) -> None:
+    def __init__(
+        self, model: CompiledProblem, program: Program, responses: Responses, clock: Clock
+    ) -> None:
         self.solver, self.program = model.solver, program
         self.responses, self.clock = responses, clock
 
     def of(self, end: End) -> Witness:
-        """Raises FailedError, with the reason, if there is none to show."""
+        """A model that reaches an end. Raises FailedError, with the reason, if there is none."""
         if end.inner is None:
             raise FailedError("no model was found")
         if not np.isfinite(end.inner):
@@ -63,10 +65,10 @@ class Witnesses:
         )
 
     def _reaching(self, value: float) -> _Piece:
-        """For an identified query, any model does."""
+        """A model with this value of an identified query, which any model has."""
         polytope, flow = self._any(self.program)
         reached = Reading(_point(polytope, flow))(self.program.objective)
-        if not abs(reached - value) <= 1e-6 * max(1.0, abs(value)):
+        if not abs(reached - value) <= SHARP_WITHIN * max(1.0, abs(value)):
             raise FailedError("the search did not keep its model")
         return self._piece(polytope, flow, self.program)
 
@@ -115,7 +117,7 @@ class Witnesses:
         except InfeasibleError as error:
             assert error.proof is not None
             nearest = error.proof
-        if polytope.system.shortfall(nearest.point).max(initial=0.0) > _MATCH:
+        if polytope.system.shortfall(nearest.point).max(initial=0.0) > SAME:
             raise FailedError("the model that was found could not be written as response types")
         return polytope, nearest.flow
 
@@ -123,16 +125,16 @@ class Witnesses:
         reading, entries = Reading(_point(polytope, flow)), program.entries
         tables = tuple(
             self._table(states)
-            for states in decomposed(polytope.domain, flow)
-            if any(entries.variable_of(literal) != COMPLETION for literal in states[0].literals)
+            for states in coupled(list(decomposed(polytope.domain, flow)), program)
+            if any(entries.variable_of(literal) != COMPLETION for literal in states[0][1])
         )
         return _Piece(tables, not all(map(reading.meets, program.strict_rows)))
 
-    def _table(self, states: list[State]) -> Types:
+    def _table(self, states: Mixture) -> Types:
         event = self.responses.event
-        count = sum(len(state.literals) for state in states)
+        count = sum(len(literals) for _, literals in states)
         if count <= MAX_PLAIN_LABELS:
-            ordered = sorted(states, key=lambda state: -state.weight)
+            ordered = sorted(states, key=lambda state: -state[0])
             return Types(types=tuple(Weighted(event=event(s), weight=w) for w, s in ordered))
         types, before = [], set[int]()
         for weight, literals in states:

@@ -1,104 +1,116 @@
-"""Expressions in the data, as text or as LaTeX."""
+"""Expressions in the data as quantities of the spec's language, which its notations then print."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from decimal import Decimal
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from functools import cached_property, reduce
 from itertools import groupby
+from typing import TypeAlias
 
-from causalbound.errors import TooLargeError
 from causalbound.model.facts import Fact, cell_event
-from causalbound.problem.expression import Parameter, Probability, Quantity
-from causalbound.problem.latex import latex
-from causalbound.problem.text import text
-from causalbound.problem.variable import Variable
+from causalbound.problem.expression import (
+    Arithmetic,
+    Expression,
+    Number,
+    Probability,
+    Quantity,
+    operands,
+)
+from causalbound.problem.latex import LatexNotation
+from causalbound.problem.text import Notation
 from causalbound.symbolic.linear import UNIT, Linear, Rational
+from causalbound.symbolic.refusals import TooManyTermsError
 from causalbound.symbolic.symbols import Symbols
 from causalbound.symbolic.values import Factors, Value
 
 MAX_CHARACTERS = 200_000
+ONE: Quantity = Number(1)
+
+# A weight with what it multiplies.
+Summand: TypeAlias = tuple[Rational | float, Quantity]
 
 
-class Writer:
-    """Each symbol and factor is written once, since a formula may have thousands of terms."""
+class CachingNotation(Notation):
+    """Writes each object once, since thousands of terms may share it."""
 
-    def __init__(
-        self, symbols: Symbols, variables: Mapping[str, Variable], is_latex: bool = False
-    ) -> None:
-        self.symbols, self.variables, self.is_latex = symbols, variables, is_latex
-        self._words: dict[object, str] = {}
-        self._product = r" \, " if is_latex else " * "
+    @cached_property
+    def _written(self) -> dict[int, tuple[Expression, str]]:
+        """By id. Each item is kept, so that no other gets its id."""
+        return {}
 
-    def quantity(self, quantity: Quantity) -> str:
-        if self.is_latex:
-            return latex(quantity, self.variables)
-        return text(quantity, self.variables, tight=True)
+    def write(self, item: Expression) -> str:
+        if id(item) not in self._written:
+            if len(words := super().write(item)) > MAX_CHARACTERS:
+                raise TooManyTermsError(f"one has more than {MAX_CHARACTERS:,} characters")
+            self._written[id(item)] = item, words
+        return self._written[id(item)][1]
 
-    def __call__(self, value: Value) -> str:
-        over: dict[Factors, list[tuple[Rational, str]]] = {}
+
+class CachingLatexNotation(CachingNotation, LatexNotation):
+    pass
+
+
+def signed_sum(summands: Iterable[Summand]) -> Quantity:
+    """The sum, with what is added before what is subtracted, and a constant first or last."""
+    ordered = sorted(summands, key=lambda pair: (pair[0] < 0, (pair[0] < 0) == (pair[1] == ONE)))
+    total: Quantity | None = None
+    for weight, item in (pair for pair in ordered if pair[0]):
+        term = _times(_number(max(weight, -weight)), item)
+        if weight < 0:
+            total = Arithmetic("-", total or Number(0), term)
+        else:
+            total = Arithmetic("+", total, term) if total else term
+    return total or Number(0)
+
+
+class QuantityBuilder:
+    """Turns values into quantities, which share their symbols and factors."""
+
+    def __init__(self, symbols: Symbols) -> None:
+        self.symbols = symbols
+        self._built: dict[object, Quantity] = {}
+
+    def __call__(self, value: Value) -> Quantity:
+        """The value as a sum, with one fraction for each denominator."""
+        over: dict[Factors, list[Summand]] = {}
         for factors, form in sorted(value.groups.items(), key=lambda g: _place(Value(dict([g])))):
+            summands = self._summands(form)
+            if (above := self._product(factors)) != ONE:
+                weight, item = _as_one(summands)
+                summands = [(weight, _times(above, item))]
             below = frozenset((factor, -power) for factor, power in factors if power < 0)
-            over.setdefault(below, []).extend(self._scaled(factors, form))
-        written = self._sum(part for pair in over.items() for part in self._fraction(*pair))
-        if len(written) > MAX_CHARACTERS:
-            raise TooLargeError(f"a term has more than {MAX_CHARACTERS:,} characters")
-        return written
+            over.setdefault(below, []).extend(summands)
+        for below in filter(None, over):
+            weight, item = _as_one(over[below])
+            over[below] = [(weight, Arithmetic("/", item, self._product(below)))]
+        return signed_sum(summand for summands in over.values() for summand in summands)
 
-    def relation(self, form: Linear, relation: str) -> str:
-        """`form relation 0`, with what is subtracted, and the constant, on the right."""
-        parts = self._parts(form)
-        left = [(weight, word) for weight, word in parts if weight > 0 and word]
-        right = [(-weight, word) for weight, word in parts if weight < 0 or not word]
-        sign = r"\leq" if self.is_latex and relation == "<=" else relation
-        return f"{self._sum(left)} {sign} {self._sum(right)}"
+    def sides(self, form: Linear) -> tuple[Quantity, Quantity]:
+        """The form as left less right, with what is subtracted, and the constant, on the right."""
+        summands = self._summands(form)
+        return (
+            signed_sum((w, item) for w, item in summands if w > 0 and item != ONE),
+            signed_sum((-w, item) for w, item in summands if w < 0 or item == ONE),
+        )
 
-    def _scaled(self, factors: Factors, form: Linear) -> list[tuple[Rational, str]]:
-        parts, above = self._parts(form), list(map(self._factor, _listed(factors)))
-        if not above:
-            return parts
-        weight, word = parts[0] if len(parts) == 1 else (1, self._bracketed(self._sum(parts)))
-        return [(weight, self._product.join(filter(None, [*above, word])))]
+    def _product(self, factors: Factors) -> Quantity:
+        """The product of the factors that have a positive power."""
+        ordered = sorted(factors, key=lambda pair: _place(pair[0]))
+        listed = [factor for factor, power in ordered for _ in range(power)]
+        for factor in listed:
+            if factor not in self._built:
+                self._built[factor] = self.symbols.names.get(factor) or self(factor)
+        return reduce(_times, map(self._built.__getitem__, listed), ONE)
 
-    def _fraction(
-        self, factors: Factors, parts: list[tuple[Rational, str]]
-    ) -> list[tuple[Rational, str]]:
-        if not (below := _listed(factors)):
-            return parts
-        weight, top = parts[0] if len(parts) == 1 else (1, self._sum(parts))
-        words = list(map(self._factor, below))
-        if not self.is_latex:
-            top = self._bracketed(top) if len(parts) > 1 else top
-            return [(weight, " / ".join([top or "1", *words]))]
-        is_bare = len(below) == 1 and below[0] not in self.symbols.names
-        bottom = self(below[0]) if is_bare else self._product.join(words)
-        return [(weight, rf"\frac{{{top or 1}}}{{{bottom}}}")]
-
-    def _factor(self, value: Value) -> str:
-        if value in self.symbols.names:
-            return self.quantity(self.symbols.names[value])
-        if value not in self._words:
-            form = value.linear or {}
-            items = [self.symbols.items[key] for key in form if key != UNIT]
-            is_plain = [weight for weight, _ in self._parts(form)] == [1] and all(
-                isinstance(item, Parameter) or (isinstance(item, Fact) and len(item.blocks) == 1)
-                for item in items
-            )
-            self._words[value] = self(value) if is_plain else self._bracketed(self(value))
-        return self._words[value]
-
-    def _bracketed(self, words: str) -> str:
-        return rf"\left({words}\right)" if self.is_latex else f"({words})"
-
-    def _parts(self, form: Linear) -> list[tuple[Rational, str]]:
-        """Each weight with what it multiplies; the constant comes last, and multiplies nothing."""
-
+    def _summands(self, form: Linear) -> list[Summand]:
         def family(key: int) -> object:
             item = self.symbols.items[key]
             return (item.table, item.blocks) if isinstance(item, Fact) else key
 
         families = groupby(sorted(form.keys() - {UNIT}), family)
-        parts = [part for _, keys in families for part in self._margins(form, list(keys))]
-        return [*parts, (form[UNIT], "")] if UNIT in form else parts
+        found = [each for _, keys in families for each in self._margins(form, list(keys))]
+        return [*found, (form[UNIT], ONE)] if UNIT in form else found
 
-    def _margins(self, form: Linear, keys: list[int]) -> Iterator[tuple[Rational, str]]:
+    def _margins(self, form: Linear, keys: list[int]) -> Iterator[Summand]:
         """Cells of one table, summed over each column that no weight depends on."""
         symbols, first = self.symbols, self.symbols.items[keys[0]]
         if not isinstance(first, Fact) or len(keys) == 1 or keys[0] not in symbols.stratum:
@@ -129,41 +141,37 @@ class Writer:
             yield from ((form[key], self._symbol(key)) for key in keys)
             return
         for key in margins.values():
-            if (key, kept) not in self._words:
+            if (key, kept) not in self._built:
                 events = (cell_event(first.table, cells[key], part) for part in (kept, given))
-                self._words[key, kept] = self.quantity(Probability(*events))
-            yield form[key], self._words[key, kept]
+                self._built[key, kept] = Probability(*events)
+            yield form[key], self._built[key, kept]
 
-    def _symbol(self, key: int) -> str:
-        if key not in self._words:
+    def _symbol(self, key: int) -> Quantity:
+        if key not in self._built:
             item = self.symbols.items[key]
-            if isinstance(item, Value):
-                is_product = len(item.groups) == 1 and not self(item).startswith("-")
-                self._words[key] = self(item) if is_product else self._bracketed(self(item))
-            else:
-                self._words[key] = self.quantity(
-                    item.expression if isinstance(item, Fact) else item
-                )
-        return self._words[key]
+            plain = item.expression if isinstance(item, Fact) else item
+            self._built[key] = self(plain) if isinstance(plain, Value) else plain
+        return self._built[key]
 
-    def _sum(self, parts: Iterable[tuple[Rational, str]]) -> str:
-        """What is added comes before what is subtracted, and a constant is first or last."""
-        pieces = []
-        for weight, word in sorted(parts, key=lambda p: (p[0] < 0, (p[0] < 0) != bool(p[1]))):
-            number = "" if word and abs(weight) == 1 else self._number(max(weight, -weight))
-            pieces += [
-                " - " if weight < 0 else " + ",
-                self._product.join(filter(None, (number, word))),
-            ]
-        return "-" * (pieces[0] == " - ") + "".join(pieces[1:]) if pieces else "0"
 
-    def _number(self, number: Rational) -> str:
-        above, below = number.numerator, number.denominator
-        if below == 1:
-            return str(above)
-        if 10**24 % below == 0:
-            return f"{Decimal(f'{above * 10**24 // below}e-24'):f}".rstrip("0")
-        return rf"\tfrac{{{above}}}{{{below}}}" if self.is_latex else f"{above}/{below}"
+def _as_one(summands: list[Summand]) -> Summand:
+    return summands[0] if len(summands) == 1 else (1, signed_sum(summands))
+
+
+def _times(left: Quantity, right: Quantity) -> Quantity:
+    """The product as one chain, which needs no brackets."""
+    if ONE in (left, right):
+        return right if left == ONE else left
+    for operator, factor in operands(right, "*/"):
+        left = Arithmetic(operator, left, factor)
+    return left
+
+
+def _number(number: Rational | float) -> Quantity:
+    """A decimal if a float holds all its digits, and otherwise a fraction."""
+    if isinstance(number, Fraction) and Fraction(repr(float(number))) != number:
+        return Arithmetic("/", Number(number.numerator), Number(number.denominator))
+    return Number(float(number))
 
 
 def _place(value: Value) -> tuple[list[int], ...]:
@@ -174,9 +182,3 @@ def _place(value: Value) -> tuple[list[int], ...]:
         for factors, form in value.groups.items()
     )
     return tuple(sorted(read))
-
-
-def _listed(factors: Factors) -> list[Value]:
-    """Those of positive power, each as often as that."""
-    ordered = sorted(factors, key=lambda pair: _place(pair[0]))
-    return [factor for factor, power in ordered for _ in range(power)]

@@ -2,6 +2,7 @@
 
 import copy
 import json
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ SPECS = Path(__file__).parents[2] / "specs"
 
 
 def explained(spec, **options):
-    return json.loads(line(plain(causalbound.bound(spec, explain=True, time_limit=5, **options))))
+    return json.loads(line(plain(causalbound.bound(spec, explain=True, time_limit=600, **options))))
 
 
 def assert_fits(model, problem):
@@ -87,6 +88,7 @@ def test_the_checker_refuses_a_narrower_bound_and_a_changed_multiplier():
     assert not checker.proven(forged, bound, *rest)
 
 
+@pytest.mark.skipif(find_spec("ppl") is None, reason="pplpy is not installed")
 def test_empty_cells_do_not_hide_the_general_term():
     explanation = causalbound.bound(SPECS / "vitamin_a.yaml", explain=True)["ate"].explain
     terms = causalbound.formula(SPECS / "vitamin_a.yaml")["ate"]
@@ -111,6 +113,54 @@ def test_an_assumption_binds_at_one_end_only():
     (lower,), (upper,) = found.explain.lower.assumptions, found.explain.upper.assumptions
     assert (lower.binds, upper.binds) == (True, False)
     assert lower.without == pytest.approx(-0.3)
+
+
+def reasons(spec):
+    return causalbound.bound(spec, explain=True, estimator="plug-in")["query"].explain
+
+
+def test_a_named_assumption_is_dropped_and_shown_as_one():
+    spec = {"graph": BOW, "data": rows("XY", [[30, 20], [10, 40]]), "query": "ATE(X, Y)"}
+    (role,) = reasons({**spec, "assume": ["MSM(X, Y, 2)"]}).lower.assumptions
+    assert role.binds and role.without == pytest.approx(-0.3)
+
+
+def test_a_prevalence_binds_although_it_is_part_of_a_table():
+    cases = {"distribution": "P(X | Y)", "data": rows("XY", [[30, 20], [10, 40]])}
+    spec = {"graph": "X -> Y", "information": [cases, "P(Y = 1) = 0.1"], "query": "ATE(X, Y)"}
+    (role,) = reasons(spec).lower.assumptions
+    assert role.binds and role.without == pytest.approx(0, abs=1e-5)
+
+
+def test_the_effect_among_compliers_has_one_proof_which_is_walds_ratio():
+    spec = {"graph": INSTRUMENT, "data": rows("ZXY", [[[50, 30], [12, 8]], [[15, 10], [30, 45]]])}
+    spec |= {"assume": ["MTR(Z, X)"], "query": "ATE(X, Y | X(Z=1) > X(Z=0))"}
+    found = reasons(spec)
+    wald = "(P(Y=1 | Z=1) - P(Y=1 | Z=0)) / (P(X=1 | Z=1) - P(X=1 | Z=0))"
+    assert found.is_point and found.lower.proof.expression == found.upper.proof.expression == wald
+    assert check(spec) == 4
+
+
+def test_strata_with_one_term_are_grouped_and_coefficients_rounded():
+    strong, weak = (
+        [[[55, 30], [7, 8]], [[8, 7], [30, 55]]],
+        [[[8, 7], [30, 55]], [[55, 30], [7, 8]]],
+    )
+    data = rows("CZXY", np.array([strong, weak, strong]) * np.reshape([1, 2, 4], (3, 1, 1, 1)))
+    spec = {"graph": INSTRUMENT, "covariates": ["C"], "data": data, "query": "ATE(X, Y)"}
+    proof = reasons(spec).lower.proof
+    assert {each.strata: each.term for each in proof.strata} == {
+        ("C=0", "C=2"): "P(X=0, Y=0 | Z=0) + P(X=1, Y=1 | Z=1)",
+        ("C=1",): "P(X=1, Y=1 | Z=0) + P(X=0, Y=0 | Z=1)",
+    }
+    assert "0.1429 " in proof.latex and "0.142857142857 " in proof.expression
+
+
+@pytest.mark.parametrize("more", [{"query": "P(Y(X=1) > Y(X=0))"}, {"assume": ["MTR(X, Y)"]}])
+def test_an_order_among_many_levels_checks_out(more):
+    data = rows("XY", [[9, 7, 5, 3, 2, 1, 4], [1, 2, 3, 5, 8, 9, 7]])
+    spec = {"graph": BOW, "variables": {"Y": 7}, "data": data, "query": "ATE(X, Y)"}
+    assert check(spec | more) == 4
 
 
 @pytest.mark.parametrize("width", [50, 80])

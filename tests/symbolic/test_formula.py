@@ -1,6 +1,10 @@
 """Formulas against `bound`, and against the published ones."""
 
 import re
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from itertools import product
 
 import numpy as np
@@ -9,9 +13,12 @@ import pytest
 import causalbound
 from causalbound.problem.expression import Term
 from causalbound.spec import read
+from causalbound.symbolic import projection
 from tests.bound.studies import random_model, random_spec, table
 from tests.bound.test_known_answers import BOW, INSTRUMENT, instrument_table, rows
 from tests.identify.models import Model, graph_of
+
+pytestmark = pytest.mark.skipif(find_spec("ppl") is None, reason="pplpy is not installed")
 
 DESIGNS = {
     "bow": (("XY", "XY", ["XY"]), "ATE(X, Y)"),
@@ -62,6 +69,7 @@ def test_on_random_specs_the_values_are_those_of_bound(first):
             assert (found.lower, found.upper) == pytest.approx(
                 (wanted.lower, wanted.upper), abs=2e-6
             )
+            assert wanted.identified or not found.identified
             answered += 1
     assert answered
 
@@ -130,6 +138,55 @@ def test_a_refusal_names_its_cause(spec, cause):
     result = causalbound.formula(spec)
     assert result.status == "too_large"
     assert cause in result.message
+
+
+def test_a_hopeless_projection_is_refused_before_it_starts(monkeypatch):
+    monkeypatch.setattr(projection, "_eliminated", None)
+    spec = design(variables={"Z": 3, "X": 3, "Y": 3}, query="ATE(X, Y, 1, 0)")
+    assert "too many terms" in causalbound.formula(spec).message
+
+
+def test_it_works_in_a_thread_and_leaves_the_signal_handlers_alone():
+    handlers = [signal.getsignal(each) for each in signal.Signals]
+    projection._eliminated.cache_clear()
+    with ThreadPoolExecutor() as pool:
+        assert len(pool.submit(causalbound.formula, design()).result()["query"].lower_terms) == 8
+    assert handlers == [signal.getsignal(each) for each in signal.Signals]
+    assert "cysignals" not in sys.modules
+
+
+TRIAL = {"graph": BOW, "data": rows("XY", [[30, 20], [10, 40]])}
+SCORES = rows("XY", [[9, 7, 5, 3, 2, 1, 4], [1, 2, 3, 5, 8, 9, 7]])
+STRATA = rows("CXY", [[[30, 20], [10, 40]], [[25, 5], [12, 9]]])
+CASES = {"distribution": "P(X | Y)", "data": TRIAL["data"]}
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"data": SCORES, "variables": {"Y": 7}, "assume": ["MTR(X, Y)"]},
+        {"data": STRATA, "covariates": ["C"], "assume": ["MSM(X, Y, 1.5)"]},
+        {"data": STRATA, "covariates": ["C"], "assume": ["MTS(X, Y)"]},
+        {"graph": "X -> Y", "data": None, "information": [CASES, "P(Y = 1) = 0.1"]},
+    ],
+)
+def test_named_assumptions_and_joined_tables_give_the_values_of_bound(more):
+    spec = {k: v for k, v in {**TRIAL, "query": "ATE(X, Y)", **more}.items() if v}
+    found, wanted = causalbound.formula(spec)["query"], causalbound.bound(spec)["query"]
+    assert (found.lower, found.upper) == pytest.approx((wanted.lower, wanted.upper))
+    assert found.identified == wanted.identified
+
+
+def test_the_terms_of_a_log_are_logs():
+    found = causalbound.formula({**TRIAL, "query": "log(P(Y(X=1) = 1))"})["query"]
+    assert found.lower_terms == ("log(P(X=1, Y=1))",) and found.lower == pytest.approx(np.log(0.4))
+
+
+@pytest.mark.parametrize("command", [causalbound.formula, causalbound.count])
+def test_numbers_and_quantiles_are_refused(command):
+    numeric = command({**TRIAL, "variables": {"Y": "numeric"}, "query": "ATE(X, Y)"})
+    assert numeric.status == "invalid" and "Y is numeric" in numeric.message
+    assert "quantiles" in command({**TRIAL, "query": "QTE(X, Y, 0.5)"}).message
 
 
 def test_a_denominator_that_cancels_must_still_have_mass():
