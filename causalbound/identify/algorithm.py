@@ -24,15 +24,15 @@ class Effect:
     conditions: Names = NONE
 
 
-def id_formula(effect: Effect, graph: Graph) -> Formula:
-    """IDC, which is ID when there are no conditions. Raises HedgeError.
+def id_formula(effect: Effect, graph: Graph, p: Observed | None = None) -> Formula:
+    """The effect in `p`, the graph's joint distribution, by IDC. Raises HedgeError.
 
     Variables that line 3 intervenes on stay free in the formula: any value gives the effect.
     """
     effect = exchanged(effect, graph)
     everything = frozenset(graph.order)
     outcomes = effect.outcomes | effect.conditions
-    joint = _id(outcomes, effect.treatments, Observed(everything), everything, graph)
+    joint = _id(outcomes, effect.treatments, p or Observed(everything), everything, graph)
     return conditional(joint, effect.outcomes, NONE) if effect.conditions else joint
 
 

@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 from typing import TypeAlias
 
 from causalbound.identify.algorithm import Effect, exchanged, id_formula
+from causalbound.identify.failures import HedgeError
 from causalbound.identify.formula import (
     Formula,
     Marginal,
@@ -29,7 +30,7 @@ def short_forms() -> Iterator[tuple[str, Form]]:
         yield "back door", partial(back_door, pruning=pruning)
     for mediators in ("first", "last", "all"):
         yield "front door", partial(front_door, mediators=mediators)
-    yield "ID, simplified", lambda effect, graph: simplified(id_formula(effect, graph), graph)
+    yield "ID, simplified", _simplified_id
 
 
 def reordered_forms(graph: Graph) -> Iterator[tuple[str, Form]]:
@@ -122,5 +123,13 @@ def other_orders(graph: Graph) -> list[tuple[str, ...]]:
     return [order for order in dict.fromkeys(found) if order != graph.order]
 
 
-def _in_order(effect: Effect, graph: Graph, order: tuple[str, ...]) -> Formula:
-    return id_formula(effect, Graph({name: graph.parents[name] for name in order}, graph.latents))
+def _in_order(effect: Effect, graph: Graph, order: tuple[str, ...]) -> Formula | None:
+    try:
+        return id_formula(effect, Graph({n: graph.parents[n] for n in order}, graph.latents))
+    except HedgeError:
+        return None
+
+
+def _simplified_id(effect: Effect, graph: Graph) -> Formula | None:
+    formula = _in_order(effect, graph, graph.order)
+    return formula and simplified(formula, graph)

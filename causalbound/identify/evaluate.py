@@ -1,11 +1,11 @@
-"""The value of an observational expression on the rows that occur, and its gradient by row.
+"""The value of an expression in the tables, on the rows that occur, and its gradient by row.
 
 Each part of the expression is evaluated at once for all the assignments that the sums around it
 need. A sum is variable elimination: it takes in one factor at a time, drops the assignments that
 have no mass, and sums out an index as soon as no factor is left to read it.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any
@@ -14,9 +14,9 @@ import numpy as np
 
 from causalbound.arrays import Floats, Ints, group_rows, sum_by
 from causalbound.errors import UndefinedError
-from causalbound.identify.frame import SCALAR, Frame
+from causalbound.identify.assignments import SCALAR, Assignments
 from causalbound.identify.indices import at_levels, free_indices
-from causalbound.identify.joint import Joint, stacked
+from causalbound.identify.tables import KernelTable, is_readable, stacked
 from causalbound.identify.tape import (
     Objects,
     Recorded,
@@ -40,10 +40,15 @@ from causalbound.problem.expression import (
     Probability,
     Quantity,
     Sum,
+    Term,
     conjuncts,
     operands,
+    walk,
 )
+from causalbound.problem.graph import Graph
+from causalbound.problem.problem import Problem
 from causalbound.problem.text import text
+from causalbound.problem.variable import Variable
 
 # Up to this many assignments, a sum runs over all levels and not only those that occur.
 DENSE_ROWS = 4096
@@ -56,24 +61,39 @@ OWNER = Index("", "")
 @dataclass(frozen=True, eq=False)
 class Evaluated:
     value: float
-    # The derivative by the probability of each row of the table.
-    gradient: Floats
-    # The same value, computed from other numbers for the table's margins.
+    # For each table that was read, the derivative by the probability of each of its rows.
+    gradients: Mapping[KernelTable, Floats]
+    # The same value, computed from other numbers for the tables' margins.
     replay: Callable[[Totals], Any]
 
+    @property
+    def gradient(self) -> Floats:  # Only for statistics/confidence/.
+        return next(iter(self.gradients.values()))
 
-def evaluate(quantity: Quantity, joint: Joint, parameters: Mapping[str, float]) -> Evaluated:
-    """Raises UndefinedError, which names the empty stratum, if the value needs one."""
-    evaluator = _Evaluator(joint, parameters, np.zeros(len(joint.probabilities)))
-    result = evaluator.value(quantity, SCALAR)
+
+def evaluate(quantity: Quantity, tables: Any, problem: Any) -> Evaluated:
+    """The value of a quantity that the tables hold. Raises UndefinedError at an empty stratum.
+
+    It is read from one table if one will do, and otherwise each part from the first that holds it.
+    """
+    if isinstance(tables, KernelTable):  # Only for statistics/confidence/.
+        tables, problem = [tables], Problem(Graph({}), tables.variables, parameters=problem)
+    if len(tables) > 1:
+        errors = []
+        for table in (each for each in tables if is_readable(quantity, [each.kernel])):
+            try:
+                return evaluate(quantity, [table], problem)
+            except UndefinedError as error:
+                errors.append(error)
+        if errors:
+            raise errors[0]
+    evaluator = _Evaluator(tables, problem.variables, problem.parameters)
+    tape, result = evaluator.tape, evaluator.value(quantity, SCALAR)
     if result.causes[0]:
-        raise UndefinedError(evaluator.tape.reason(int(result.causes[0])))
-    evaluator.tape.differentiate(result)
-    return Evaluated(
-        float(result.values[0]),
-        evaluator.gradient,
-        lambda totals: evaluator.tape.replay(result, totals)[0],
-    )
+        raise UndefinedError(tape.reason(int(result.causes[0])))
+    tape.differentiate(result)
+    value = float(result.values[0])
+    return Evaluated(value, evaluator.gradients, lambda totals: tape.replay(result, totals)[0])
 
 
 @dataclass(frozen=True)
@@ -100,15 +120,21 @@ class _Pattern:
                     fixed.append(part)
         return _Pattern(keys, And(tuple(fixed)), And(tuple(varying)))
 
+    def cells(self, table: KernelTable, rows: Ints) -> Assignments:
+        """The level of each key on these rows."""
+        levels = {index: table.columns[name][rows] for index, name in self.keys.items()}
+        return Assignments(len(rows), levels)
+
 
 @dataclass
 class _Evaluator:
-    joint: Joint
+    tables: Sequence[KernelTable]
+    variables: Mapping[str, Variable]
     parameters: Mapping[str, float]
-    gradient: Floats
+    gradients: dict[KernelTable, Floats] = field(default_factory=dict)
     tape: Tape = field(default_factory=Tape)
 
-    def value(self, quantity: Quantity, frame: Frame) -> Recorded:
+    def value(self, quantity: Quantity, frame: Assignments) -> Recorded:
         """The quantity at each row of a frame that gives all its free indices."""
         match quantity:
             case Number(number):
@@ -116,12 +142,10 @@ class _Evaluator:
             case Parameter(name):
                 return constant(np.full(frame.rows, float(self.parameters[name])))
             case Index(_, variable):
-                scores = np.array(self.joint.variables[variable].scores, dtype=np.float64)
+                scores = np.array(self.variables[variable].scores, dtype=np.float64)
                 return constant(scores[frame.levels[quantity]])
-            case Probability(event, given):
-                return self._given(self._mass(And((event, given)), None, frame), given, frame)
-            case Mean(body, given):
-                return self._given(self._mass(given, body, frame), given, frame)
+            case Probability() | Mean():
+                return self._reading(quantity, frame)
             case Sum(indices, body):
                 return self._sum(indices, body, frame)
         assert isinstance(quantity, Arithmetic)
@@ -135,16 +159,33 @@ class _Evaluator:
                 result = self.tape.combine(operator, result, other)
         return result
 
-    def _given(self, mass: Recorded, given: Event, frame: Frame) -> Recorded:
-        if not conjuncts(given):
+    def _table(self, part: Probability | Mean) -> KernelTable:
+        if len(self.tables) == 1:
+            return self.tables[0]
+        return next(table for table in self.tables if table.kernel.holds(part))
+
+    def _reading(self, part: Probability | Mean, frame: Assignments) -> Recorded:
+        table, stratum = self._table(part), _stratum(part)
+        if isinstance(part, Mean):
+            mass = self._mass(table, stratum, part.body, frame)
+        else:
+            mass = self._mass(table, And((part.event, stratum)), None, frame)
+        return self._within(table, stratum, mass, frame)
+
+    def _within(
+        self, table: KernelTable, stratum: Event, mass: Recorded, frame: Assignments
+    ) -> Recorded:
+        """A mass as a share of its stratum's."""
+        if not conjuncts(stratum):
             return mass
-        return self._divide(mass, self._mass(given, None, frame), Probability(given), frame)
+        whole = self._mass(table, stratum, None, frame)
+        return self._divide(mass, whole, Probability(stratum), frame)
 
     def _divide(
-        self, above: Recorded, below: Recorded, divisor: Quantity, frame: Frame
+        self, above: Recorded, below: Recorded, divisor: Quantity, frame: Assignments
     ) -> Recorded:
         def describe(row: int) -> str:
-            variables = self.joint.variables
+            variables = self.variables
             culprit = at_levels(divisor, frame.at(row), variables)
             if isinstance(culprit, Probability) and culprit.given == SURE:
                 stratum = _shortened(text(culprit.event, variables))
@@ -155,25 +196,28 @@ class _Evaluator:
 
         return self.tape.divide(above, below, describe)
 
-    def _mass(self, event: Event, body: Quantity | None, frame: Frame) -> Recorded:
+    def _mass(
+        self, table: KernelTable, event: Event, body: Quantity | None, frame: Assignments
+    ) -> Recorded:
         """The sum over an event's rows of their probability, times `body` if there is one."""
-        pattern, joint = _Pattern.of(event), self.joint
-        met = joint.holds(pattern.fixed)
+        pattern = _Pattern.of(event)
+        gradient = self.gradients.setdefault(table, np.zeros(len(table.probabilities)))
+        met = table.holds(pattern.fixed)
         varying = free_indices(pattern.varying) + (free_indices(body) if body else [])
         batch, firsts = frame.groups(varying) if varying else (np.zeros(frame.rows), [None])
         values, reads = np.zeros(frame.rows), []
         for number, first in enumerate(firsts):
             levels = {} if first is None else frame.at(first)
-            rest = at_levels(pattern.varying, levels, joint.variables)
-            rows = np.flatnonzero(met & joint.holds(rest) if varying else met)
+            rest = at_levels(pattern.varying, levels, self.variables)
+            rows = np.flatnonzero(met & table.holds(rest) if varying else met)
             targets = np.flatnonzero(batch == number)
-            mine, theirs, size = frame.take(targets, pattern.keys).match(self._cells(pattern, rows))
+            mine, theirs, size = frame.take(targets, pattern.keys).match(pattern.cells(table, rows))
             scores: Floats | float = 1.0
             if body is not None:
-                scores = joint.scores(
-                    at_levels(body, levels, joint.variables), rows, self.parameters
+                scores = table.scores(
+                    at_levels(body, levels, self.variables), rows, self.parameters
                 )
-            weights = joint.probabilities[rows] * scores
+            weights = table.probabilities[rows] * scores
             sums = sum_by(theirs, weights, size)
             if body is not None:
                 sums = snapped(sums, sum_by(theirs, abs(weights), size))
@@ -184,7 +228,7 @@ class _Evaluator:
 
         def back(adjoint: Floats) -> None:
             for rows, theirs, targets, mine, size, scores in reads:
-                self.gradient[rows] += sum_by(mine, adjoint[targets], size)[theirs] * scores
+                gradient[rows] += sum_by(mine, adjoint[targets], size)[theirs] * scores
 
         def forward(run: Replay) -> Objects:
             found = np.full(frame.rows, 0.0, object)
@@ -193,29 +237,23 @@ class _Evaluator:
                 each = np.broadcast_to(scores, len(rows))
                 ranks = np.unique(each, return_inverse=True)[1]
                 group, first = group_rows(stacked([theirs.astype(np.int64), ranks], len(rows)))
-                margin = np.full(len(joint.probabilities), len(first))
+                margin = np.full(len(table.probabilities), len(first))
                 margin[rows] = group
-                *masses, _ = totals = run.totals(joint.table, margin, len(first) + 1)
+                *masses, _ = totals = run.totals(table.table, margin, len(first) + 1)
                 shares = np.array(masses, object) * each[first].astype(object) / sum(totals)
                 found[targets] = added(theirs[first].astype(np.int64), shares, size)[mine]
             return found
 
         return self.tape.record(values, forward, back)
 
-    def _cells(self, pattern: _Pattern, rows: Ints) -> Frame:
-        columns = self.joint.columns
-        return Frame(
-            len(rows), {index: columns[name][rows] for index, name in pattern.keys.items()}
-        )
-
-    def _sum(self, indices: tuple[Index, ...], body: Quantity, outer: Frame) -> Recorded:
+    def _sum(self, indices: tuple[Index, ...], body: Quantity, outer: Assignments) -> Recorded:
         tape = self.tape
         pending = [(factor, set(free_indices(factor))) for factor in _factors(body)]
         read = set[Index]().union(*(reads for _, reads in pending))
         context = [index for index in outer.levels if index in read and index not in indices]
         which, first = outer.groups(context)
         owners = len(first)
-        frame = Frame(owners, {OWNER: np.arange(owners), **outer.take(first, context).levels})
+        frame = Assignments(owners, {OWNER: np.arange(owners), **outer.take(first, context).levels})
         weight = constant(np.full(owners, float(self._count(set(indices) - read))))
         # Terms that were set aside because they are undefined.
         lost = constant(np.zeros(owners))
@@ -236,7 +274,7 @@ class _Evaluator:
             for index in fresh:
                 if index not in frame.levels:
                     size = self._count([index])
-                    frame, origin = frame.join(Frame(size, {index: np.arange(size)}))
+                    frame, origin = frame.join(Assignments(size, {index: np.arange(size)}))
                     weight = tape.take(weight, origin)
             found = self.value(factor, frame)
             weight = tape.combine("*", weight, found)
@@ -252,24 +290,32 @@ class _Evaluator:
         return tape.take(total, which)
 
     def _count(self, indices: "set[Index] | list[Index]") -> int:
-        return prod(self.joint.variables[index.variable].size for index in indices)
+        return prod(self.variables[index.variable].size for index in indices)
 
-    def _cost(self, factor: Quantity, reads: set[Index], frame: Frame) -> tuple[bool, int]:
+    def _cost(self, factor: Quantity, reads: set[Index], frame: Assignments) -> tuple[bool, int]:
         """Factors that add no index go first, then those that add only levels that occur."""
         fresh = reads - frame.levels.keys()
         return bool(fresh) and not _leads(factor, frame), self._count(fresh)
 
-    def _gaps(self, factor: Quantity, frame: Frame, weight: Recorded) -> Recorded:
+    def _gaps(self, factor: Quantity, frame: Assignments, weight: Recorded) -> Recorded:
         """The weights, undefined also where the factor's condition is empty."""
         assert isinstance(factor, Probability)
-        sure = self.value(Probability(SURE, factor.given), frame)
+        table, stratum = self._table(factor), _stratum(factor)
+        sure = self._within(table, stratum, self._mass(table, stratum, None, frame), frame)
         return self.tape.combine("*", weight, sure)
 
-    def _support(self, factor: Probability) -> Frame:
+    def _support(self, factor: Probability) -> Assignments:
         """The assignments at which a probability may be positive."""
-        pattern = _Pattern.of(And((factor.event, factor.given)))
-        cells = self._cells(pattern, np.flatnonzero(self.joint.holds(pattern.fixed)))
+        table, pattern = self._table(factor), _Pattern.of(And((factor.event, _stratum(factor))))
+        cells = pattern.cells(table, np.flatnonzero(table.holds(pattern.fixed)))
         return cells.take(cells.groups(pattern.keys)[1])
+
+
+def _stratum(part: Probability | Mean) -> Event:
+    """The condition of a probability or mean, with the arm that its terms are set to."""
+    world = next((term.settings for term in walk(part) if isinstance(term, Term)), ())
+    arm = (Compare(Term(name), "=", to) for name, to in world)
+    return And((*arm, *conjuncts(part.given))) if world else part.given
 
 
 def _factors(body: Quantity) -> list[Quantity]:
@@ -277,12 +323,14 @@ def _factors(body: Quantity) -> list[Quantity]:
     return links if len(links) == 1 else [factor for link in links for factor in _factors(link)]
 
 
-def _leads(factor: Quantity, frame: Frame) -> bool:
+def _leads(factor: Quantity, frame: Assignments) -> bool:
     """Whether the factor is a probability whose condition the frame settles."""
-    return isinstance(factor, Probability) and frame.levels.keys() >= {*free_indices(factor.given)}
+    return isinstance(factor, Probability) and frame.levels.keys() >= {
+        *free_indices(_stratum(factor))
+    }
 
 
-def _undefined(tape: Tape, node: Recorded, frame: Frame, owners: int) -> Recorded:
+def _undefined(tape: Tape, node: Recorded, frame: Assignments, owners: int) -> Recorded:
     """Zero for each owner, or undefined if one of its rows is."""
     return tape.total(Recorded(np.zeros(frame.rows), node.causes), frame.levels[OWNER], owners)
 

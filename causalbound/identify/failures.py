@@ -1,10 +1,8 @@
-"""The reasons why a query has no expression in the observed distribution."""
+"""The reasons why no expression in the tables was found for a query."""
 
 from collections.abc import Iterable
 
 from causalbound.errors import CausalboundError, Status
-
-BOUND = "`causalbound bound` gives the range of values that the data allow"
 
 
 def _braced(names: Iterable[str]) -> str:
@@ -12,7 +10,7 @@ def _braced(names: Iterable[str]) -> str:
 
 
 class NotIdentifiableError(CausalboundError):
-    """The ID algorithm gives no expression for the query."""
+    """No expression was found. The message is a clause that says why."""
 
     status = Status.NOT_IDENTIFIABLE
 
@@ -22,25 +20,27 @@ class HedgeError(NotIdentifiableError):
 
     def __init__(self, forest: tuple[str, ...], subforest: tuple[str, ...]) -> None:
         self.forest, self.subforest = forest, subforest
-        super().__init__(
-            "the observed distribution does not determine this query, since the graph has the "
-            f"hedge {_braced(forest)} over {_braced(subforest)}. {BOUND}."
-        )
-
-
-class CrossWorldError(NotIdentifiableError):
-    """No one intervention gives all the terms of a probability. It may yet be identifiable."""
-
-    def __init__(self, terms: Iterable[str]) -> None:
-        super().__init__(
-            f"this is a cross-world query: no one experiment shows {' with '.join(terms)}, and "
-            f"the ID algorithm covers only effects of one intervention. {BOUND}, "
-            "which may be a single point."
-        )
+        super().__init__(f"the graph has the hedge {_braced(forest)} over {_braced(subforest)}")
 
 
 class UnmeasuredError(NotIdentifiableError):
-    """The query reads or sets a variable that the data leave out."""
+    """An effect reads or sets a variable that the tables leave out."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        super().__init__(f"the data hold no complete column for {', '.join(names)}. {BOUND}.")
+        super().__init__(f"the data hold no complete column for {', '.join(sorted(names))}")
+
+
+class CrossWorldError(NotIdentifiableError):
+    """No experiment shows a c-factor of the query. It may yet be identifiable."""
+
+    def __init__(self, variable: str) -> None:
+        super().__init__(
+            f"it is a cross-world query that reads {variable} in two worlds within one district"
+        )
+
+
+class NoExpressionError(NotIdentifiableError):
+    """The methods that were tried found nothing, which proves nothing."""
+
+    def __init__(self, search: str = "") -> None:
+        super().__init__(f"no table gives it, nor do the tables' c-factors together{search}")

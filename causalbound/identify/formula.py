@@ -1,29 +1,33 @@
-"""Formulas over the observed distribution, in variables that have no values yet.
+"""Formulas over the tables' distributions, in variables that have no values yet.
 
 `product`, `marginal` and `ratio` simplify by identities of probability alone. They never use the
 graph, so they keep the rational function, and with it the condition number.
 
-Every formula is a probability, and so is every factor of one. That is why a zero factor may stand
-in for an unknown one.
+A formula is an identity on the models whose probabilities are all positive. Every model is a limit
+of those, so the formula holds wherever it divides by no zero. Every factor of a product is a
+probability, and so is bounded: that is why a zero factor may stand in for an undefined one.
 """
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
 from causalbound.identify.graphs import NONE, Names
+from causalbound.identify.kernel import Kernel, Levels
 
 
 @dataclass(frozen=True)
 class Observed:
-    """P(outcomes | given), as read from the data."""
+    """P(outcomes | given), as read from a table. The table's arms are among `given`."""
 
     outcomes: Names
     given: Names = NONE
+    # None for the joint distribution of all variables. Only factors of one kernel are merged.
+    kernel: Kernel | None = None
 
     @cached_property
     def free(self) -> Names:
@@ -67,7 +71,7 @@ class Marginal:
 
 @dataclass(frozen=True, eq=False)
 class Ratio:
-    """A conditional distribution of `outcomes`: the numerator sums to the denominator."""
+    """A quotient. Summed over `outcomes`, if there are any, the numerator is the denominator."""
 
     numerator: Formula
     denominator: Formula
@@ -82,8 +86,49 @@ class Ratio:
         return self.numerator.size + self.denominator.size
 
 
-Formula: TypeAlias = Observed | Product | Marginal | Ratio
-ONE = Product(())
+@dataclass(frozen=True, eq=False)
+class AtLevels:
+    """A formula at these levels of its variables, whatever values they have outside it."""
+
+    levels: Levels
+    body: Formula
+
+    @cached_property
+    def free(self) -> Names:
+        return self.body.free.difference(self.levels)
+
+    @cached_property
+    def size(self) -> int:
+        return self.body.size
+
+
+@dataclass(frozen=True, eq=False)
+class Addition:
+    """A sum that is written out, since its terms come from different tables."""
+
+    summands: tuple[Formula, ...]
+
+    @cached_property
+    def free(self) -> Names:
+        return NONE.union(*(summand.free for summand in self.summands))
+
+    @cached_property
+    def size(self) -> int:
+        return sum(summand.size for summand in self.summands)
+
+
+Formula: TypeAlias = Observed | Product | Marginal | Ratio | AtLevels | Addition
+ZERO, ONE = Addition(()), Product(())
+
+
+def at(levels: Levels, formula: Formula) -> Formula:
+    own = {name: level for name, level in levels.items() if name in formula.free}
+    return AtLevels(own, formula) if own else formula
+
+
+def addition(formulas: Iterable[Formula]) -> Formula:
+    found = tuple(formulas)
+    return found[0] if len(found) == 1 else Addition(found)
 
 
 def factors(formula: Formula) -> tuple[Formula, ...]:
@@ -97,9 +142,9 @@ def product(formulas: Iterable[Formula]) -> Formula:
         if (
             isinstance(factor, Observed)
             and isinstance(last, Observed)
-            and factor.given == last.free
+            and (factor.given, factor.kernel) == (last.free, last.kernel)
         ):
-            found[-1] = Observed(last.outcomes | factor.outcomes, last.given)
+            found[-1] = replace(last, outcomes=last.outcomes | factor.outcomes)
         else:
             found.append(factor)
     return found[0] if len(found) == 1 else Product(tuple(found))
@@ -128,7 +173,10 @@ def marginal(over: Names, formula: Formula) -> Formula:
 
 
 def _outcomes(factor: Formula) -> Names:
-    return factor.outcomes if isinstance(factor, Observed | Ratio) else factor.free
+    """The variables that the factor can be summed over by itself."""
+    if isinstance(factor, Observed | Ratio):
+        return factor.outcomes
+    return factor.free if isinstance(factor, Marginal) else NONE
 
 
 def _sum_within(over: Names, factor: Formula) -> Formula:
@@ -137,11 +185,11 @@ def _sum_within(over: Names, factor: Formula) -> Formula:
     if not (rest := factor.outcomes - over):
         return ONE
     if isinstance(factor, Observed):
-        return Observed(rest, factor.given)
+        return Observed(rest, factor.given, factor.kernel)
     return ratio(marginal(over, factor.numerator), factor.denominator, rest)
 
 
-def ratio(numerator: Formula, denominator: Formula, outcomes: Names) -> Formula:
+def ratio(numerator: Formula, denominator: Formula, outcomes: Names = NONE) -> Formula:
     above: list[Formula] = list(factors(numerator))
     below = []
     for factor in factors(denominator):
@@ -160,8 +208,11 @@ def _divided(above: Formula, below: Formula) -> Formula | None:
         return ONE
     if not (isinstance(above, Observed) and isinstance(below, Observed)):
         return None
-    if above.given == below.given and below.outcomes < above.outcomes:
-        return Observed(above.outcomes - below.outcomes, below.free)
+    if (above.given, above.kernel) == (
+        below.given,
+        below.kernel,
+    ) and below.outcomes < above.outcomes:
+        return Observed(above.outcomes - below.outcomes, below.free, below.kernel)
     return None
 
 

@@ -1,9 +1,9 @@
-"""Operations on mixed graphs: cutting edges, separation and the latent projection."""
+"""Operations on mixed graphs: cutting edges, separation and selection."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import TypeAlias
 
-from causalbound.problem.graph import Graph, maximal_sets
+from causalbound.problem.graph import Graph
 
 Names: TypeAlias = frozenset[str]
 NONE: Names = frozenset()
@@ -53,19 +53,11 @@ def separated(graph: Graph, left: Names, right: Names, given: Names) -> bool:
     return right.isdisjoint(blanket(graph, left, right | given))
 
 
-def project(graph: Graph, observed: Collection[str]) -> Graph:
-    """The latent projection: the graph over `observed`, with the other variables as latents."""
-    kept = frozenset(observed)
-    if kept >= graph.parents.keys():
-        return graph
-    # The observed variables that each variable stands for: itself, or the first that it reaches.
-    reach: dict[str, Names] = {}
-    below: dict[str, Names] = {}
-    for name in reversed(graph.order):
-        below[name] = NONE.union(*(reach[child] for child in graph.children[name]))
-        reach[name] = frozenset({name}) if name in kept else below[name]
-    order = [name for name in graph.order if name in kept]
-    latents = [NONE.union(*(reach[name] for name in latent)) for latent in graph.latents]
-    latents += [below[name] for name in graph.order if name not in kept]
-    parents = {name: tuple(p for p in order if name in below[p]) for name in order}
-    return Graph(parents, maximal_sets(latents))
+def selected(graph: Graph, names: Names) -> Names:
+    """The variables whose exogenous causes are also causes of `names`.
+
+    In a subpopulation that is chosen by `names`, those causes have another joint distribution.
+    All other exogenous causes, and all the structural equations, are as in the whole population.
+    """
+    ancestors = frozenset(graph.ancestors(names))
+    return ancestors.union(*(latent for latent in graph.latents if latent & ancestors))

@@ -1,8 +1,10 @@
 """The indices of sums: which an expression reads, and what it becomes when they have levels."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
+from itertools import count
 from typing import TypeVar, cast
 
 from causalbound.problem.expression import (
@@ -23,10 +25,31 @@ from causalbound.problem.expression import (
     Value,
     parts,
 )
+from causalbound.problem.text import KEYWORDS, NAME
 from causalbound.problem.variable import Variable
 
 E = TypeVar("E", bound=Expression)
 P = TypeVar("P", bound=Expression)
+
+
+class IndexNames:
+    """Makes indices whose names are none of the reserved words."""
+
+    def __init__(self, reserved: Collection[str]) -> None:
+        self.reserved = reserved
+        self.made: dict[tuple[str, int], Index] = {}
+        self.names: set[str] = set()
+
+    def index(self, variable: str, copy: int) -> Index:
+        """The variable's name in lower case, numbered if that is taken. Each copy has its own."""
+        if (variable, copy) not in self.made:
+            stem = variable.lower() if re.fullmatch(NAME, variable.lower()) else "v"
+            names = (stem if n == 1 else f"{stem}_{n}" for n in count(1))
+            taken = (self.names, self.reserved, KEYWORDS)
+            name = next(name for name in names if not any(name in words for words in taken))
+            self.names.add(name)
+            self.made[variable, copy] = Index(name, variable)
+        return self.made[variable, copy]
 
 
 def joined(operator: Operator, quantities: list[Quantity]) -> Quantity:

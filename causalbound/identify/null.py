@@ -51,7 +51,7 @@ def no_effect(quantity: Quantity, problem: Problem) -> float:
 def _at_random(quantity: Quantity, problem: Problem, seed: int) -> float:
     """The value of a quantity in a population that shows every level of every variable."""
     from causalbound.identify.evaluate import evaluate
-    from causalbound.identify.joint import Joint, stacked
+    from causalbound.identify.tables import KernelTable, stacked
 
     random, columns = np.random.default_rng(seed), tuple(terms(quantity))
     sizes = [problem.variables[term.variable].size for term in columns]
@@ -59,8 +59,8 @@ def _at_random(quantity: Quantity, problem: Problem, seed: int) -> float:
     cells = stacked([random.permutation(units) % size for size in sizes], units)
     cells = cells[group_rows(cells)[1]]
     table = Table("", Location(""), (), (), columns, cells, 1 + random.random(len(cells)), False)
-    joint = Joint.of(table, problem.variables)
-    return evaluate(quantity, joint, problem.parameters).value if joint else 0.0
+    population = KernelTable.of(table, problem.variables)
+    return evaluate(quantity, [population], problem).value if population else 0.0
 
 
 def _unconditional(item: Expression, variables: Mapping[str, Variable]) -> Expression:

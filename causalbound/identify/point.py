@@ -1,142 +1,153 @@
 """The value of an identified query on a problem's data."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
 from causalbound.arrays import group_rows, sum_by
 from causalbound.errors import TooLargeError, UndefinedError
-from causalbound.identify.algorithm import Effect, id_formula
+from causalbound.identify.conditions import can_occur
+from causalbound.identify.equivalents import short_forms
 from causalbound.identify.evaluate import Evaluated, evaluate
 from causalbound.identify.failures import NotIdentifiableError
-from causalbound.identify.formula import Formula, Observed
-from causalbound.identify.indices import free_indices
-from causalbound.identify.joint import Joint, stacked
-from causalbound.identify.query import Identification, Written
-from causalbound.problem.expression import Probability, Quantity
-from causalbound.problem.graph import Graph
+from causalbound.identify.query import Identification, Written, identifications
+from causalbound.identify.tables import KernelTable, kernel_tables, stacked
+from causalbound.problem.expression import Quantity, terms
 from causalbound.problem.problem import Problem
-from causalbound.problem.text import text
+from causalbound.tolerances import SAME
 
 # The most choices of levels for an expression's free variables that are tried.
 MAX_FREE_CHOICES = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Point:
+class ExpressionValue:
     """A query's value, if the data fit the graph. That is not checked here."""
 
-    expression: Quantity
-    joint: Joint
-    evaluated: Evaluated
-    # The expression at other levels of its free variables. If the data fit, all have one value.
-    others: tuple[tuple[Quantity, Evaluated], ...]
+    quantity: Quantity
+    # The expression at each choice of levels for its free variables that the data define. If the
+    # data fit, all have one value.
+    choices: tuple[tuple[Written, Evaluated], ...]
 
     @property
     def value(self) -> float:
-        return self.evaluated.value
+        return sum(share * each.value for share, each in self.mixture)
 
-    @property
+    @cached_property
+    def tables(self) -> list[KernelTable]:
+        return list(dict.fromkeys(table for _, each in self.choices for table in each.gradients))
+
+    @cached_property
     def mixture(self) -> list[tuple[float, Evaluated]]:
-        """The share of each choice of free levels in the estimate."""
-        if not self.joint.table.is_sample:
-            return [(1.0, self.evaluated)]
-        each = [self.evaluated, *(other for _, other in self.others)]
-        return [(1 / len(each), one) for one in each]
+        """The share of each choice in the value. Exact probabilities need only the first."""
+        samples = [each for each in self.tables if each.table.is_sample]
+        if not samples or len(self.choices) == 1:
+            return [(1.0, self.choices[0][1])]
+        sizes = [self._size(written, samples) for written, _ in self.choices]
+        return [(n / sum(sizes), each) for n, (_, each) in zip(sizes, self.choices, strict=True)]
+
+    def _size(self, written: Written, samples: list[KernelTable]) -> float:
+        """The harmonic size of the query's arms at these free levels, as in Mantel and Haenszel.
+
+        Unlike an estimated variance, it does not favour a level whose outcomes happen to agree.
+        """
+        table = _holding(list(written.free), samples)
+        worlds = dict.fromkeys(term.settings for term in terms(self.quantity))
+        arms = ({name: to for name, to in world if isinstance(to, int)} for world in worlds)
+        return 1 / sum(1 / (1 + table.weight({**arm, **written.free})) for arm in arms)
 
     @property
     def conflict(self) -> float | None:
-        """Another value that a table of probabilities gives, further off than its rounding."""
-        rounding = self.joint.table.rounding
-        if rounding is None:
+        """Another value that tables of probabilities give, further off than their rounding."""
+        if any(each.table.rounding is None for each in self.tables):
             return None
-        for _, other in self.others:
-            # Twice the first-order change, since the table was also scaled to sum to one.
-            allowed = 2 * np.abs(other.gradient - self.evaluated.gradient) @ rounding
-            if abs(other.value - self.value) > allowed + 1e-9 * max(1.0, abs(self.value)):
+        (_, first), *others = self.choices
+        for _, other in others:
+            allowed = SAME * max(1.0, abs(first.value))
+            for each in self.tables:
+                change = other.gradients.get(each, 0.0) - first.gradients.get(each, 0.0)
+                # Twice the first-order change, since the table was also scaled to sum to one.
+                allowed += 2 * float(np.sum(np.abs(change) * np.asarray(each.table.rounding)))
+            if abs(other.value - first.value) > allowed:
                 return other.value
         return None
 
 
-def identified_point(problem: Problem, quantity: Quantity) -> Point | None:
-    """The ID expression's value on the first joint table that gives it, under `problem.model`."""
-    for joint in joints(problem):
-        if joint.table.conditions or not joint.table.has_numbers:
-            continue
-        try:
-            found = Identification(
-                quantity, problem.model_graph, problem.variables, joint.places, problem.parameters
-            )
-            if not all(can_occur(condition, problem, joint) for condition in found.conditions):
-                continue
-            defined = list(_defined(found, problem, joint))
-        except (NotIdentifiableError, TooLargeError, UndefinedError):
-            continue
-        if defined:
-            (expression, evaluated), *others = defined
-            return Point(expression, joint, evaluated, tuple(others))
+def expression_value(problem: Problem, quantity: Quantity) -> ExpressionValue | None:
+    """The value of the first expression that the data define, under `problem.model`."""
+    tables = [each for each in kernel_tables(problem) if each.table.has_numbers]
+    if not tables:
+        return None
+    try:
+        for found in identifications(quantity, problem, [each.kernel for each in tables]):
+            if not all(can_occur(condition, problem, tables) for condition in found.conditions):
+                return None
+            for expressions in _expressions(found, tables):
+                if choices := tuple(_defined(expressions, problem, tables)):
+                    return ExpressionValue(quantity, choices)
+    except (NotIdentifiableError, TooLargeError, UndefinedError):
+        return None
     return None
 
 
+def _expressions(found: Identification, tables: list[KernelTable]) -> Iterator[list[Written]]:
+    """Groups of expressions to estimate by, the best first."""
+    if found.written.free and any(each.table.is_sample for each in tables):
+        # An expression without free variables uses the whole sample.
+        forms = (found.in_form(form) for _, form in short_forms())
+        yield from ([written] for written in forms if written and not written.free)
+    yield [found.written, *other_levels(found, tables)]
+
+
 def _defined(
-    found: Identification, problem: Problem, joint: Joint
-) -> Iterator[tuple[Quantity, Evaluated]]:
-    for written in (found.written, *other_levels(found, joint)):
+    expressions: list[Written], problem: Problem, tables: list[KernelTable]
+) -> Iterator[tuple[Written, Evaluated]]:
+    for written in expressions:
         try:
-            yield written.expression, evaluate(written.expression, joint, problem.parameters)
+            yield written, evaluate(written.expression, tables, problem)
         except UndefinedError:
             continue
 
 
-def joints(problem: Problem) -> list[Joint]:
-    """The observational tables: those with numbers first, then joint ones, then the widest."""
-    found = filter(None, (Joint.of(table, problem.variables) for table in problem.tables))
-    return sorted(
-        found, key=lambda j: (not j.table.has_numbers, j.table.conditions > 0, -len(j.places))
-    )
-
-
-def other_levels(found: Identification, joint: Joint) -> Iterator[Written]:
-    """The ID expression at the other levels of its free variables, the most frequent first."""
-    names = list(found.written.free)
-    if not names:
+def other_levels(found: Identification, tables: Sequence[KernelTable]) -> Iterator[Written]:
+    """The expression at the other levels of its free variables, the most frequent first."""
+    if not (free := found.written.free):
         return
-    cells = stacked([joint.columns[name] for name in names], len(joint.probabilities))
+    table = _holding(list(free), [each for each in tables if each.kernel in found.kernels])
+    names = [name for name in free if name in table.places]
+    cells = stacked([table.columns[name] for name in names], len(table.probabilities))
     group, first = group_rows(cells)
-    ranked = first[np.argsort(-sum_by(group, joint.probabilities, len(first)), kind="stable")]
-    choices = (dict(zip(names, cells[row].tolist(), strict=True)) for row in ranked)
-    others = (choice for choice in choices if choice != found.written.free)
-    for choice in islice(others, MAX_FREE_CHOICES - 1):
-        yield found.write(found.formula, choice)
+    ranked = first[np.argsort(-sum_by(group, table.table.weights, len(first)), kind="stable")]
+    choices = ({**free, **dict(zip(names, cells[row].tolist(), strict=True))} for row in ranked)
+    others = (choice for choice in choices if choice != free)
+    yield from map(found.at_levels, islice(others, MAX_FREE_CHOICES - 1))
 
 
-def can_occur(condition: Probability, problem: Problem, joint: Joint) -> bool:
-    """Whether the data show that a query's condition has mass. Raises UndefinedError if none.
-
-    IDC may drop a condition from its expression, which then has a value where the query has none.
-    """
-    if free_indices(condition):
-        return True
-    for form in (_as_observed, id_formula):
-        with suppress(NotIdentifiableError, UndefinedError):
-            found = Identification(
-                condition, problem.model_graph, problem.variables, joint.places, form=form
-            )
-            if not joint.determines(found.written.expression):
-                continue
-            if evaluate(found.written.expression, joint, problem.parameters).value > 0:
-                return True
-            if form is id_formula:
-                break
-    else:
-        return False
-    event = text(condition.event, problem.variables)
-    raise UndefinedError(f"the query's condition is the empty stratum {event}")
+def _holding(names: list[str], tables: Sequence[KernelTable]) -> KernelTable:
+    """The first table that has the most of these columns, each at all its levels."""
+    return max(tables, key=lambda t: len((t.places.keys() - dict(t.kernel.fixed)) & {*names}))
 
 
-def _as_observed(effect: Effect, graph: Graph) -> Formula:
-    """A lower bound on an effect: the units that show it and chose its treatments themselves."""
-    return Observed(effect.outcomes | effect.treatments)
+# The names below are kept only until statistics/confidence/ and symbolic/ have moved off them.
+@dataclass(frozen=True, eq=False)
+class Point:
+    expression: Quantity
+    joint: KernelTable
+    evaluated: Evaluated
+    others: tuple[tuple[Quantity, Evaluated], ...]
+    value: float
+
+
+def identified_point(problem: Problem, quantity: Quantity) -> Point | None:
+    found = expression_value(problem, quantity)
+    if not found or len(found.tables) != 1 or not found.tables[0].kernel.is_joint:
+        return None
+    (expression, first), *others = ((w.expression, each) for w, each in found.choices)
+    return Point(expression, found.tables[0], first, tuple(others), found.value)
+
+
+def joints(problem: Problem) -> list[KernelTable]:
+    return kernel_tables(problem)

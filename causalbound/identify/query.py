@@ -1,79 +1,123 @@
 """The identification of a whole query."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
-from causalbound.identify.algorithm import Effect, id_formula
 from causalbound.identify.effects import Splitter
-from causalbound.identify.failures import UnmeasuredError
-from causalbound.identify.formula import Formula
-from causalbound.identify.graphs import project
-from causalbound.identify.writer import Writer
-from causalbound.problem.expression import SURE, Index, Probability, Quantity, Sum, terms, walk
+from causalbound.identify.equivalents import Form
+from causalbound.identify.failures import NotIdentifiableError
+from causalbound.identify.formula import Formula, at
+from causalbound.identify.indices import IndexNames
+from causalbound.identify.kernel import Kernel
+from causalbound.identify.methods import METHODS, Identifier
+from causalbound.identify.tables import is_readable, kernel_tables
+from causalbound.identify.worlds import Case, as_effect
+from causalbound.identify.writer import FormulaWriter
+from causalbound.problem.expression import SURE, Probability, Quantity, Sum, walk
 from causalbound.problem.graph import Graph
-from causalbound.problem.variable import Variable
+from causalbound.problem.problem import Problem
+
+AS_WRITTEN = "as written"
 
 
 @dataclass(frozen=True)
 class Written:
-    """An observational expression, and the levels it takes for variables that may have any."""
+    """An expression in the tables, and the levels it takes for variables that may have any."""
 
     expression: Quantity
     free: Mapping[str, int]
 
 
 class Identification:
-    """A query that the observed distribution determines. Raises NotIdentifiableError otherwise.
-
-    `observed` are the variables that the data show, and `reserved` names that no index may take.
-    `form` gives each effect's formula.
-    """
+    """A quantity that some kernels determine. Raises NotIdentifiableError otherwise."""
 
     def __init__(
-        self,
-        quantity: Quantity,
-        graph: Graph,
-        variables: Mapping[str, Variable],
-        observed: Collection[str] | None = None,
-        reserved: Collection[str] = (),
-        form: Callable[[Effect, Graph], Formula] = id_formula,
+        self, quantity: Quantity, problem: Any, kernels: Any, searches: Any = True, old: Any = None
     ) -> None:
-        splitter = Splitter(graph, variables)
-        self.quantity, self.variables, self._reserved = quantity, variables, reserved
-        self.effects = splitter.split(quantity)
+        if old is not None:  # Only for symbolic/formulas.py.
+            problem = Problem(problem, kernels, parameters=old)
+            kernels, searches = [Kernel(frozenset(searches))], False
+        self.quantity, self.problem, self.kernels = quantity, problem, kernels
+        graph = problem.model_graph
+        names = IndexNames(_words(quantity, problem))
+        splitter = Splitter(graph, problem.variables, kernels, names)
+        self.conjunctions = splitter.split(quantity)
+        self._reserved = names.names.union(names.reserved)
         self.conditions: list[Probability] = [c for c in splitter.conditions if c.event != SURE]
-        self.graph = graph if observed is None else project(graph, observed)
-        read = terms(self.effects)
-        named = {term.variable for term in read}.union(*(dict(term.settings) for term in read))
-        if unmeasured := named - self.graph.parents.keys():
-            raise UnmeasuredError(sorted(unmeasured))
-        self.formula: Callable[[Effect], Formula] = cache(lambda e: form(e, self.graph))
-        self.written = self.write(self.formula, {})
-
-    def write(self, formula: Callable[[Effect], Formula], free: Mapping[str, int]) -> Written:
-        """The expression that takes `formula` for each effect."""
-        writer = Writer(self.variables, self.graph.order, formula, self._words, dict(free))
-        return Written(writer.write(self.effects, {}), writer.free)
+        self._identifier = Identifier(graph, problem.variables, kernels, searches)
+        self._formulas: dict[object, Formula] = {}
+        self.written = self.at_levels({})
+        # The most general of the methods that it took.
+        self.method = max(self._identifier.used, key=METHODS.index, default=AS_WRITTEN)
 
     @cached_property
-    def _words(self) -> set[str]:
-        words = {*self._reserved, *self.variables}
-        words.update(*(variable.labels for variable in self.variables.values()))
-        for part in walk(self.quantity):
-            indices: tuple[Index, ...] = part.indices if isinstance(part, Sum) else ()
-            words.update(index.name for index in indices)
-        return words
+    def graph(self) -> Graph:
+        """The latent projection onto the columns of the first table."""
+        return self._identifier.graph.project(self.kernels[0].columns)
+
+    def at_levels(self, free: Mapping[str, int]) -> Written:
+        """The expression with its free variables at these levels, or else at their first."""
+        return self._write(self._formula, free)
+
+    def in_form(self, form: Form) -> Written | None:
+        """The expression with each effect in a form where it fits, if the tables hold that."""
+        fitted = cache(lambda effect: form(effect, self.graph))
+
+        def formula(event: Case, given: Case) -> Formula:
+            if one_world := as_effect(event, given, self._identifier.graph):
+                effect, levels = one_world
+                if levels.keys() <= self.graph.parents.keys() and (found := fitted(effect)):
+                    return at(levels, found)
+            return self._formula(event, given)
+
+        written = self._write(formula, {})
+        is_held = self.kernels[0].is_joint or is_readable(written.expression, self.kernels)
+        return written if is_held else None
+
+    def _formula(self, event: Case, given: Case) -> Formula:
+        if (key := (*event.items(), None, *given.items())) not in self._formulas:
+            self._formulas[key] = self._identifier.formula(event, given)
+        return self._formulas[key]
+
+    def _write(self, formula: Callable[[Case, Case], Formula], free: Mapping[str, int]) -> Written:
+        problem, names = self.problem, IndexNames(self._reserved)
+        writer = FormulaWriter(
+            problem.variables, problem.graph.order, self.kernels, formula, names, dict(free)
+        )
+        return Written(writer.write(self.conjunctions), writer.free)
 
 
-def identify(
-    quantity: Quantity,
-    graph: Graph,
-    variables: Mapping[str, Variable],
-    observed: Collection[str] | None = None,
-) -> Quantity:
-    """The ID algorithm's expression for a quantity, over the `observed` variables or all.
+def _words(quantity: Quantity, problem: Problem) -> set[str]:
+    """The words that no new index may be."""
+    indices = (i for part in walk(quantity) if isinstance(part, Sum) for i in part.indices)
+    words = {*problem.parameters, *problem.variables, *(index.name for index in indices)}
+    return words.union(*(each.labels for each in problem.variables.values() if not each.numeric))
 
-    Raises HedgeError, CrossWorldError or UnmeasuredError, which are all NotIdentifiableError.
-    """
-    return Identification(quantity, graph, variables, observed).written.expression
+
+def identifications(
+    quantity: Quantity, problem: Problem, kernels: Sequence[Kernel]
+) -> Iterator[Identification]:
+    """Those from each table alone, and then that from all. The last raises NotIdentifiableError."""
+    kernels = list(dict.fromkeys(kernels))
+    if len(kernels) > 1 and not is_readable(quantity, kernels):
+        for kernel in kernels:
+            try:
+                yield Identification(quantity, problem, [kernel], searches=False)
+            except NotIdentifiableError:
+                continue
+    searches = len(kernels) > 1 or any(kernel.given for kernel in kernels)
+    yield Identification(quantity, problem, kernels, searches)
+
+
+def design(problem: Problem) -> list[Kernel]:
+    """The kernels of a problem's tables. With no table, that of the joint distribution."""
+    if not problem.tables:
+        return [Kernel(frozenset(problem.graph.order))]
+    return [table.kernel for table in kernel_tables(problem)]
+
+
+def identify(problem: Problem, quantity: Quantity) -> Quantity:
+    """An expression in the tables, with numbers or without. Raises NotIdentifiableError."""
+    return next(identifications(quantity, problem, design(problem))).written.expression

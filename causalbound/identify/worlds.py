@@ -1,14 +1,24 @@
 """Potential outcomes in their shortest form, and the one intervention that gives several."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from typing import TypeAlias
 
-from causalbound.identify.failures import CrossWorldError
-from causalbound.problem.expression import Index, Term, Value
+from causalbound.identify.algorithm import Effect
+from causalbound.identify.kernel import Levels
+from causalbound.problem.expression import Compare, Event, Index, Term, Value, conjuncts
 from causalbound.problem.graph import Graph
-from causalbound.problem.text import text
-from causalbound.problem.variable import Variable
 
-World = dict[str, int | Index]
+# A conjunction: the level of each of some terms.
+Case: TypeAlias = dict[Term, int | Index]
+
+
+def case_of(event: Event) -> Case:
+    """The levels that the conjuncts of an event fix."""
+    return {
+        part.left: part.right
+        for part in conjuncts(event)
+        if isinstance(part, Compare) and part.relation == "=" and not isinstance(part.right, Term)
+    }
 
 
 def shortest(term: Term, graph: Graph) -> Value:
@@ -31,15 +41,16 @@ def _under(variable: str, settings: Mapping[str, Value], graph: Graph) -> Term:
     return Term(variable, tuple((n, settings[n]) for n in sorted(settings) if n in reaching))
 
 
-def common_world(terms: Iterable[Term], graph: Graph, variables: Mapping[str, Variable]) -> World:
-    """The intervention under which all these shortest terms are seen. Raises CrossWorldError."""
-    terms = list(terms)
-    world: World = {}
-    for term in terms:
+def as_effect(event: Case, given: Case, graph: Graph) -> tuple[Effect, Levels] | None:
+    """P(event | given) as the effect of one intervention, if one shows all these shortest terms."""
+    both, world = event | given, dict[str, int | Index]()
+    for term in both:
         for name, to in term.settings:
             if isinstance(to, Term):
-                raise CrossWorldError(text(part, variables) for part in (term, to))
+                return None
             world.setdefault(name, to)
-    if any(term != _under(term.variable, world, graph) for term in terms):
-        raise CrossWorldError(text(term, variables) for term in terms)
-    return world
+    if any(term != _under(term.variable, world, graph) for term in both):
+        return None
+    outcomes, conditions = (frozenset(term.variable for term in case) for case in (event, given))
+    levels = world | {term.variable: level for term, level in both.items()}
+    return Effect(outcomes, frozenset(world), conditions), levels

@@ -18,37 +18,46 @@ from causalbound.solve.interval import Interval
 from causalbound.solve.linear import Report
 
 if TYPE_CHECKING:
-    from causalbound.identify.point import Point
+    from causalbound.identify.point import ExpressionValue, Point
 
 
 @dataclass(frozen=True, eq=False)
 class Identified:
     problem: Problem
     query: Query
-    point: "Point"
+    found: "ExpressionValue"
 
     def bounds(self, clock: Clock, report: Report = None) -> Interval:
         """The expression's value at the data as observed."""
-        point = self.point
-        if (other := point.conflict) is not None:
+        found = self.found
+        if (other := found.conflict) is not None:
+            tables = " with ".join(f"{t.table.text} ({t.table.where})" for t in found.tables)
             raise FalsifiedError(
                 f"The graph says that {self.query.text} is the same at every level of the free "
-                f"variables of its expression, but {point.joint.table.text} "
-                f"({point.joint.table.where}) gives {point.value:.6g} at one and {other:.6g} at "
-                "another. Add an edge or a <->."
+                f"variables of its expression, but {tables} gives {found.value:.6g} at one and "
+                f"{other:.6g} at another. Add an edge or a <->."
             )
-        return Interval.point(sum(share * each.value for share, each in point.mixture))
+        return Interval.point(found.value)
+
+    @property
+    def point(self) -> "Point":  # Only for statistics/bound_kappa.py.
+        from causalbound.identify.point import Point
+
+        (written, first), *_ = self.found.choices
+        return Point(written.expression, self.found.tables[0], first, (), self.found.value)
 
     @property
     def expression(self) -> Quantity:
         """The expression in the tables' probabilities, at one level of any free variables."""
-        return self.point.expression
+        return self.found.choices[0][0].expression
 
     def gradient(self) -> dict[Table, Floats]:
         """The derivative of the value by each cell's weight, for the tables that it reads."""
-        joint = self.point.joint
-        slopes = sum(share * each.gradient for share, each in self.point.mixture)
-        return {joint.table: (slopes - slopes @ joint.probabilities) / joint.totals[0]}
+        slopes: dict[Table, Floats] = {}
+        for share, each in self.found.mixture:
+            for read, gradient in each.gradients.items():
+                slopes[read.table] = slopes.get(read.table, 0.0) + share * read.by_weight(gradient)
+        return {table: slopes[table] for table in self.problem.tables if table in slopes}
 
     def number(self) -> Number:
         """The value as a function of the tables' weights. Parameters are constants in it."""
@@ -56,8 +65,8 @@ class Identified:
         def totals(table: Table, group: Ints, size: int) -> list[Scalar]:
             return Margin(table, group, size).scalars()
 
-        found: Number = sum(share * each.replay(totals) for share, each in self.point.mixture)
-        return found
+        value: Number = sum(share * each.replay(totals) for share, each in self.found.mixture)
+        return value
 
     def at(self, weights: Mapping[Table, Floats], clock: Clock) -> tuple[Floats, Floats]:
         """Both bounds, which are equal, at many draws of the tables' weights; NaN if undefined."""
@@ -72,7 +81,7 @@ class Identified:
 
 def by_expression(problem: Problem, query: Query) -> Identified | None:
     """The plan of a query if identification finds an expression that the data define."""
-    from causalbound.identify.point import identified_point
+    from causalbound.identify.point import expression_value
 
-    point = identified_point(problem, query.quantity)
-    return Identified(problem, query, point) if point else None
+    found = expression_value(problem, query.quantity)
+    return Identified(problem, query, found) if found else None

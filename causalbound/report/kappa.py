@@ -43,10 +43,8 @@ def _details(answer: Kappa) -> Iterator[Paragraph]:
         "Expression": [_cut(answer.expression, SHOWN_CHARACTERS)] if answer.expression else [],
         "Precision": list(_precision(answer)),
         "Kappa below": _ceilings(answer),
-        "Error": [
-            f"{_share(cell.share)} from {_cut(cell.cell, SHOWN_CELL_CHARACTERS)}"
-            for cell in (answer.cells or ())[:SHOWN_CELLS]
-        ],
+        "Tables": list(_tables(answer)),
+        "Error": list(_errors(answer)),
         "Equivalent": list(_alternatives(answer)),
     }
     for label, lines in sections.items():
@@ -69,6 +67,22 @@ def _precision(answer: Kappa) -> Iterator[str]:
         yield f"standard error {_figure(answer.standard_error)}{share}"
     if answer.vector_kappa is not None:
         yield f"kappa of all the entries together {_figure(answer.vector_kappa)}"
+
+
+def _tables(answer: Kappa) -> Iterator[str]:
+    tables = answer.tables or ()
+    for each in tables if len(tables) > 1 else ():
+        shares = {"kappa": each.share, "the variance": each.variance_share}
+        shown = [
+            f"{_share(share)} of {name}" for name, share in shares.items() if share is not None
+        ]
+        yield f"{' and '.join(shown) or 'no error'} from {each.table}"
+
+
+def _errors(answer: Kappa) -> Iterator[str]:
+    for cell in (answer.cells or ())[:SHOWN_CELLS]:
+        table = f" in {cell.table}" if len(answer.tables or ()) > 1 else ""
+        yield f"{_share(cell.share)} from {_cut(cell.cell, SHOWN_CELL_CHARACTERS)}{table}"
 
 
 def _ceilings(answer: Kappa) -> list[str]:

@@ -35,17 +35,31 @@ class Influence:
     """A cell over the variables that the expression reads, and its share of kappa."""
 
     cell: str
+    # The table that it is a cell of, and its probability within its stratum there.
+    table: str
     probability: float
     share: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableShare:
+    """A table that the expression reads, and its part in the error."""
+
+    table: str
+    # Its share of kappa, and its share of the sampling variance.
+    share: float | None
+    variance_share: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Kappa(Answer):
     """An identified query and its conditioning. What is relative is None when the value is zero."""
 
-    # None for a cross-world query, which the ID algorithm does not decide.
+    # True with an expression in the spec's tables, false with a proof, and otherwise None.
     identifiable: bool | None = None
     hedge: Hedge | None = None
+    # The query's values in two models that fit the information, which prove that it is open.
+    two_models: tuple[float, float] | None = None
     form: str | None = None
     expression: str | None = None
     latex: str | None = None
@@ -64,6 +78,7 @@ class Kappa(Answer):
     relative_error: float | None = None
     # Remark 2: the kappa of the vector that this query is one entry of.
     vector_kappa: float | None = None
+    tables: tuple[TableShare, ...] | None = None
     cells: tuple[Influence, ...] | None = None
     # This expression and its equivalents, lowest kappa first.
     alternatives: tuple[Alternative, ...] | None = None

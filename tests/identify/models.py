@@ -1,12 +1,14 @@
 """Random structural models, in which any quantity is found by listing every unit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 
 import numpy as np
 
+from causalbound.arrays import group_rows
 from causalbound.errors import Location
-from causalbound.identify.joint import Joint
+from causalbound.identify.evaluate import evaluate
+from causalbound.identify.tables import kernel_tables
 from causalbound.problem.expression import (
     SURE,
     And,
@@ -132,17 +134,30 @@ class Model:
                 grid = product(*(range(self.variables[i.variable].size) for i in indices))
                 return sum(self.truth(body, at | dict(zip(indices, n, strict=True))) for n in grid)
 
-    def table(self, names=None):
-        names = names or self.graph.order
-        rows = np.column_stack([self.levels(Term(name), {}) for name in names])
-        cells, group = np.unique(rows, axis=0, return_inverse=True)
-        return joint_table(names, cells, np.bincount(group.ravel(), self.mass))
-
-    def joint(self, names=None):
-        return Joint.of(self.table(names), self.variables)
+    def table(self, names=None, arms="", given="", fixed=None):
+        """P(names | do(arms), given), where `fixed` has the levels of some arms and conditions."""
+        names, fixed, rows = names or self.graph.order, fixed or {}, []
+        columns = [*arms, *given, *names]
+        levels = ([fixed[a]] if a in fixed else range(self.variables[a].size) for a in arms)
+        for arm in product(*levels):
+            world = tuple(zip(arms, arm, strict=True))
+            rows.append(np.column_stack([self.levels(Term(n, world), {}) for n in columns]))
+        places = {columns.index(name): level for name, level in fixed.items()}
+        cells, mass = np.vstack(rows), np.tile(self.mass, len(rows))
+        kept = (cells[:, list(places)] == list(places.values())).all(axis=1)
+        group, first = group_rows(cells[kept])
+        table = joint_table(
+            [*given, *names], cells[kept][first], np.bincount(group, mass[kept]), len(given)
+        )
+        text = f"P({','.join(names)} | do({','.join(arms)}), {','.join(given)}) at {fixed}"
+        return replace(table, text=text, arms=tuple(arms), fixed=places)
 
     def problem(self, names=None):
         return Problem(self.graph, self.variables, tables=(self.table(names),))
+
+
+def evaluated(expression, problem):
+    return evaluate(expression, kernel_tables(problem), problem)
 
 
 def do(name, level, given=SURE, **world):

@@ -5,10 +5,8 @@ import pytest
 
 from causalbound.errors import UndefinedError
 from causalbound.identify import evaluate as module
-from causalbound.identify.evaluate import evaluate
 from causalbound.identify.failures import NotIdentifiableError
-from causalbound.identify.joint import Joint
-from causalbound.identify.point import identified_point
+from causalbound.identify.point import expression_value
 from causalbound.identify.query import identify
 from causalbound.problem.expression import Arithmetic, Compare, Index, Mean, Probability, Sum, Term
 from causalbound.problem.graph import Graph
@@ -18,6 +16,7 @@ from tests.identify.models import (
     Model,
     do,
     equal,
+    evaluated,
     graph_of,
     joint_table,
     random_effect,
@@ -42,11 +41,10 @@ def test_a_point_is_never_wrong_when_strata_are_empty(both_routes):
         graph = random_graph(rng, rng.integers(4, 7), latents=rng.integers(5))
         model = Model.random(rng, graph, positive=False)
         query = random_effect(rng, model.variables, rng.integers(2))
-        if point := identified_point(model.problem(), query):
+        if point := expression_value(model.problem(), query):
             points += 1
-            assert [point.value, *(other.value for _, other in point.others)] == pytest.approx(
-                [model.truth(query)] * (1 + len(point.others)), abs=1e-12
-            )
+            for _, each in point.choices:
+                assert each.value == pytest.approx(model.truth(query), abs=1e-12)
         else:
             gaps += 1
     assert points > 100 and gaps > 100
@@ -58,18 +56,18 @@ def test_gradient_agrees_with_differences(both_routes):
         model = Model.random(rng, random_graph(rng, 5), positive=rng.random() < 0.5, ternary="E")
         mean = Mean(Term("E", (("B", 1),)))
         query = Arithmetic("-", mean, random_effect(rng, model.variables, rng.integers(2)))
-        joint = model.joint()
+        problem = model.problem()
         try:
-            expression = identify(query, model.graph, model.variables)
-            gradient = evaluate(expression, joint, {}).gradient
+            expression = identify(problem, query)
+            (gradient,) = evaluated(expression, problem).gradients.values()
         except (NotIdentifiableError, UndefinedError):
             continue
         checked += 1
-        p = joint.probabilities
+        p = problem.tables[0].weights
         step = p * rng.normal(size=len(p))
         step -= p * step.sum()
-        tables = (replace(joint.table, weights=p + sign * 1e-6 * step) for sign in (1, -1))
-        up, down = (evaluate(expression, replace(joint, table=t), {}).value for t in tables)
+        tables = (replace(problem.tables[0], weights=p + sign * 1e-6 * step) for sign in (1, -1))
+        up, down = (evaluated(expression, replace(problem, tables=(t,))).value for t in tables)
         assert gradient @ step == pytest.approx((up - down) / 2e-6, abs=1e-7)
     assert checked > 25
 
@@ -79,19 +77,18 @@ def test_a_zero_difference_keeps_its_gradient(both_routes):
     arms = (Probability(equal({"Y": 1}), equal({"X": x, "Z": z})) for x in (1, 0))
     ate = Sum((z,), Arithmetic("*", Arithmetic("-", *arms), Probability(equal({"Z": z}))))
     cells = np.indices((2, 2, 2)).reshape(3, -1).T
-    joint = Joint.of(joint_table("ZXY", cells, [1] * 8), {name: variable(name) for name in "ZXY"})
-    found = evaluate(ate, joint, {})
+    found = evaluated(ate, problem_of(graph_of("ZXY", ""), cells, [1] * 8))
     assert found.value == 0
-    assert found.gradient == pytest.approx([1, -1, -1, 1] * 2)
+    assert next(iter(found.gradients.values())) == pytest.approx([1, -1, -1, 1] * 2)
 
 
 def test_the_empty_stratum_is_named(both_routes):
     graph = graph_of("ZXY", "ZX ZY XY")
     problem = problem_of(graph, [[0, 0, 0], [0, 1, 1], [1, 0, 1]], [1, 1, 1])
-    expression = identify(do("Y", 1, X=1), graph, problem.variables)
+    expression = identify(problem, do("Y", 1, X=1))
     with pytest.raises(UndefinedError, match="empty stratum Z = 1, X = 1"):
-        evaluate(expression, Joint.of(problem.tables[0], problem.variables), {})
-    assert identified_point(problem, do("Y", 1, X=1)) is None
+        evaluated(expression, problem)
+    assert expression_value(problem, do("Y", 1, X=1)) is None
 
 
 def test_zero_over_zero_is_not_a_zero_factor():
@@ -101,36 +98,36 @@ def test_zero_over_zero_is_not_a_zero_factor():
         "/", Arithmetic("*", Probability(equal({"Z": z})), treated[0]), treated[1]
     )
     problem = problem_of(graph_of("ZXY", "ZX ZY XY"), [[0, 1, 1], [1, 0, 1]], [1, 1])
-    assert identified_point(problem, Sum((z,), weighted)) is None
+    assert expression_value(problem, Sum((z,), weighted)) is None
 
 
 def test_the_napkin_takes_a_level_of_z_that_occurs_and_shows_a_broken_constraint():
     graph = graph_of("WZXY", "WZ ZX XY", ["WX", "WY"])
     cells = [[0, 1, 1, 0], [0, 1, 1, 1], [1, 1, 1, 1]]
-    assert identified_point(problem_of(graph, cells, [1, 1, 2]), do("Y", 1, X=1)).value == 0.75
+    assert expression_value(problem_of(graph, cells, [1, 1, 2]), do("Y", 1, X=1)).value == 0.75
     broken = problem_of(graph, [*cells, [0, 0, 1, 0], [1, 0, 1, 0]], [1, 1, 2, 1, 1])
-    point = identified_point(broken, do("Y", 1, X=1))
-    assert (point.value, [other.value for _, other in point.others]) == (0, [0.75])
+    point = expression_value(broken, do("Y", 1, X=1))
+    assert [each.value for _, each in point.choices] == [0, 0.75]
 
 
 def test_a_condition_that_idc_drops_must_still_occur():
     problem = problem_of(graph_of("CXY", "XY"), [[0, 1, 0], [0, 1, 1]], [1, 1])
-    assert identified_point(problem, do("Y", 1, equal({"C": 0}), X=1)).value == 0.5
-    assert identified_point(problem, do("Y", 1, equal({"C": 1}), X=1)) is None
+    assert expression_value(problem, do("Y", 1, equal({"C": 0}), X=1)).value == 0.5
+    assert expression_value(problem, do("Y", 1, equal({"C": 1}), X=1)) is None
 
 
 def test_a_condition_need_not_be_identified_itself():
     model = Model.random(np.random.default_rng(0), graph_of("XMY", "XM MY", ["XM"]))
     query = do("Y", 1, equal({"M": 0}, {"X": 1}), X=1)
-    assert identified_point(model.problem(), query).value == pytest.approx(model.truth(query))
+    assert expression_value(model.problem(), query).value == pytest.approx(model.truth(query))
 
 
 def test_no_point_from_the_joint_model_or_from_columns_with_missing_cells():
     graph = graph_of("XYW", "XY YW")
     problem = problem_of(graph, [[1, 0, MISSING], [1, 1, 0]], [1, 3])
-    assert identified_point(problem, do("Y", 1, X=1)).value == 0.75
-    assert identified_point(problem, do("W", 0, X=1)) is None
-    assert identified_point(replace(problem, model="joint"), do("Y", 1, X=1)) is None
+    assert expression_value(problem, do("Y", 1, X=1)).value == 0.75
+    assert expression_value(problem, do("W", 0, X=1)) is None
+    assert expression_value(replace(problem, model="joint"), do("Y", 1, X=1)) is None
 
 
 def test_forty_covariates_are_summed_over_the_rows_that_occur():
@@ -141,14 +138,14 @@ def test_forty_covariates_are_summed_over_the_rows_that_occur():
     cells = [[*stratum, x, y] for stratum in strata for x in (0, 1) for y in (0, 1)]
     counts = rng.integers(1, 9, size=(300, 2, 2))
     expected = counts.sum((1, 2)) @ (counts[:, 1, 1] / counts[:, 1].sum(1)) / counts.sum()
-    point = identified_point(problem_of(graph, cells, counts.ravel()), do("Y", 1, X=1))
+    point = expression_value(problem_of(graph, cells, counts.ravel()), do("Y", 1, X=1))
     assert point.value == pytest.approx(expected)
 
 
 def test_a_long_chain_is_summed_one_variable_at_a_time():
     names = [f"V{n}" for n in range(60)]
     rows = np.random.default_rng(0).integers(2, size=(500, 60))
-    joint = Joint.of(joint_table(names, rows, [1] * 500), {name: variable(name) for name in names})
+    problem = problem_of(graph_of(names, ""), rows, [1] * 500)
     indices = [Index(name.lower(), name) for name in names]
     events = [Compare(Term(index.variable), "=", index) for index in indices]
     body, expected = Probability(events[0]), np.bincount(rows[:, 0]) / 500
@@ -157,4 +154,4 @@ def test_a_long_chain_is_summed_one_variable_at_a_time():
         pairs = np.bincount(2 * rows[:, n - 1] + rows[:, n]).reshape(2, 2)
         expected = expected @ (pairs / pairs.sum(1, keepdims=True))
     chain = Sum(tuple(indices), Arithmetic("*", indices[-1], body))
-    assert evaluate(chain, joint, {}).value == pytest.approx(expected[1])
+    assert evaluated(chain, problem).value == pytest.approx(expected[1])

@@ -5,14 +5,13 @@ import pytest
 
 from causalbound.errors import TooLargeError
 from causalbound.identify.algorithm import computable
-from causalbound.identify.evaluate import evaluate
 from causalbound.identify.failures import (
     CrossWorldError,
     HedgeError,
     NotIdentifiableError,
     UnmeasuredError,
 )
-from causalbound.identify.graphs import project, separated
+from causalbound.identify.graphs import separated
 from causalbound.identify.query import identify
 from causalbound.problem.expression import (
     And,
@@ -29,12 +28,15 @@ from causalbound.problem.expression import (
     terms,
 )
 from causalbound.problem.graph import Graph
+from causalbound.problem.problem import Problem
 from causalbound.problem.text import text
 from tests.identify.models import (
     Model,
     do,
     equal,
+    evaluated,
     graph_of,
+    joint_table,
     random_effect,
     random_graph,
     variable,
@@ -47,7 +49,8 @@ BACK_DOOR = graph_of("ZXY", "ZX ZY XY")
 
 def written(quantity, graph, observed=None):
     variables = {name: variable(name) for name in graph.order}
-    return text(identify(quantity, graph, variables, observed), variables)
+    tables = (joint_table(observed, [[0] * len(observed)], [1]),) if observed else ()
+    return text(identify(Problem(graph, variables, tables=tables), quantity), variables)
 
 
 @pytest.mark.parametrize(
@@ -78,12 +81,12 @@ def test_expression_equals_the_true_effect(conditions):
         query = random_effect(rng, model.variables, conditions)
         names = [name for name in graph.order if rng.random() < 0.9 or name == graph.order[-1]]
         try:
-            expression = identify(query, graph, model.variables, names)
+            expression = identify(model.problem(names), query)
         except NotIdentifiableError:
             continue
         answered += 1
         assert not any(term.settings for term in terms(expression))
-        value = evaluate(expression, model.joint(names), {}).value
+        value = evaluated(expression, model.problem(names)).value
         assert value == pytest.approx(model.truth(query), abs=1e-12)
     assert answered > 50
 
@@ -98,7 +101,7 @@ def test_id_fails_exactly_when_tians_criterion_does():
         kept = graph.ancestors([term.variable for term in terms(query)], x) - x
         pairs = [(c, t) for c in graph.districts(kept) for t in graph.districts() if c[0] in t]
         try:
-            identify(query, graph, variables)
+            identify(Problem(graph, variables), query)
             assert all(computable(c, t, graph) for c, t in pairs)
         except HedgeError as hedge:
             failed += 1
@@ -142,7 +145,7 @@ M1 = Term("M", (("X", 1),))
 def test_events_and_means(query):
     graph = graph_of("ZXMY", "ZX ZY XM MY", ["XY"])
     model = Model.random(np.random.default_rng(0), graph, ternary="ZY")
-    value = evaluate(identify(query, graph, model.variables), model.joint(), {}).value
+    value = evaluated(identify(model.problem(), query), model.problem()).value
     assert value == pytest.approx(model.truth(query), abs=1e-12)
 
 
@@ -150,7 +153,6 @@ def test_events_and_means(query):
     "query",
     [
         Probability(And((Compare(y(X=1), "=", 1), Compare(y(X=0), "=", 0)))),
-        Probability(Compare(y(X=1), "=", 1), equal({"X": 0})),
         Probability(Compare(y(X=1), "=", 1), equal({"M": 0})),
         Mean(y(X=0, M=M1)),
         Mean(Arithmetic("*", y(X=1), y(X=0))),
@@ -158,7 +160,7 @@ def test_events_and_means(query):
 )
 def test_cross_world_queries_say_so(query):
     with pytest.raises(CrossWorldError, match="cross-world"):
-        written(query, graph_of("XMY", "XM MY XY"))
+        written(query, graph_of("XMY", "XM MY XY", ["MY"]))
 
 
 def test_variables_that_the_data_leave_out_are_latent():
@@ -166,7 +168,6 @@ def test_variables_that_the_data_leave_out_are_latent():
         written(do("Y", 1, X=1), BACK_DOOR, "XY")
     with pytest.raises(UnmeasuredError, match="for X"):
         written(do("Y", 1, X=1), BACK_DOOR, "ZY")
-    assert project(graph_of("XMY", "XM MY"), "XY") == graph_of("XY", "XY")
 
 
 def test_indices_avoid_names_and_labels():
@@ -192,4 +193,4 @@ def test_an_event_with_too_many_cases_is_refused():
     graph = Graph({"X": (), "Y": ("X",)})
     variables = {"X": variable("X"), "Y": variable("Y", 500)}
     with pytest.raises(TooLargeError):
-        identify(Probability(Compare(y(X=1), ">", 3)), graph, variables)
+        identify(Problem(graph, variables), Probability(Compare(y(X=1), ">", 3)))

@@ -77,7 +77,8 @@ def test_no_expression():
     assert (hedge.status, hedge.identifiable) == (Status.NOT_IDENTIFIABLE, False)
     assert (hedge.hedge.forest, hedge.hedge.subforest) == (("X", "Y"), ("Y",))
     assert "causalbound bound" in hedge.message
-    cross = ask("PNS(X, Y)")
+    assert ask("PNS(X, Y)").identifiable is False
+    cross = ask("PNS(X, Y)", information=[])
     assert (cross.status, cross.identifiable) == (Status.NOT_IDENTIFIABLE, None)
     assert "cross-world" in cross.message
 
@@ -99,10 +100,8 @@ def test_a_conditional_table_answers_only_within_its_strata():
     within = ask("P(Y = 1 | do(X = 1), Z = 0)", information=table("P(X, Y | Z)"))
     assert (within.value, within.kappa) == pytest.approx((0.75, 0.5))
     assert within.standard_error == pytest.approx((0.75 * 0.25 / 20) ** 0.5)
-    for distribution in ("P(X, Y | Z)", "P(Z, Y | do(X))"):
-        across = ask(information=table(distribution))
-        assert (across.identifiable, across.value) == (True, None)
-        assert "not used" in across.notes[0]
+    across = ask(information=table("P(X, Y | Z)"))
+    assert not across.identifiable and across.expression is None
 
 
 def test_an_equivalent_stands_in_when_id_meets_an_empty_stratum():
@@ -127,7 +126,7 @@ def test_a_condition_that_the_data_never_show_is_pointed_out():
 
 def test_what_is_not_used_is_said():
     notes = ask(model="joint", assume=["Y(X=1) >= Y(X=0)"]).notes
-    assert "model: joint" in notes[0] and "Assumptions" in notes[1]
+    assert "model: joint" in notes[0] and "no assumption" in notes[1]
 
 
 def test_a_vector_is_as_ill_conditioned_as_its_worst_entry():

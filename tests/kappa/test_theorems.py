@@ -9,13 +9,12 @@ import pytest
 
 from causalbound import kappa
 from causalbound.errors import Location
-from causalbound.identify.evaluate import evaluate
 from causalbound.identify.query import identify
 from causalbound.problem.problem import Query
 from causalbound.spec import read
-from causalbound.statistics.kappa.analysis import Analysis
+from causalbound.statistics.kappa.analysis import KappaAnalysis
 from causalbound.statistics.kappa.exact import conditioning
-from tests.identify.models import Model, random_effect, random_graph
+from tests.identify.models import Model, evaluated, random_effect, random_graph
 
 
 def by_linear_program(probabilities, gradient, value, strata):
@@ -35,7 +34,7 @@ def random_answers(seed, count, positive=True):
         graph = random_graph(rng, rng.integers(3, 7), latents=rng.integers(4))
         model = Model.random(rng, graph, positive, ternary="B")
         quantity = random_effect(rng, model.variables, rng.integers(3) // 2)
-        answer = Analysis(model.problem()).answer(Query("q", "", Location("test"), quantity))
+        answer = KappaAnalysis(model.problem()).answer(Query("q", "", Location("test"), quantity))
         if answer.value is not None:
             yield model, quantity, answer
 
@@ -49,15 +48,15 @@ def test_every_equivalent_gives_the_true_effect(positive):
             if not each.message:
                 assert each.value == pytest.approx(model.truth(quantity), abs=1e-12), each
         assert not any("refute" in note for note in answer.notes)
-    assert len(forms) == 7
+    assert len(forms) == 8
 
 
 def test_kappa_is_the_optimum_of_equation_11_and_below_its_three_bounds():
     bounded = 0
     for model, quantity, answer in random_answers(1, 60):
-        joint = model.joint()
-        found = evaluate(identify(quantity, model.graph, model.variables), joint, {})
-        optimum = by_linear_program(joint.probabilities, found.gradient, found.value, joint.strata)
+        found = evaluated(identify(model.problem(), quantity), model.problem())
+        ((table, gradient),) = found.gradients.items()
+        optimum = by_linear_program(table.probabilities, gradient, found.value, table.strata)
         assert answer.kappa == pytest.approx(optimum, rel=1e-5)
         assert answer.kappa <= min(answer.variance_bound, answer.rule_bound) + 1e-12
         assert answer.rule_bound <= (answer.component_bound or np.inf)
@@ -75,7 +74,7 @@ def test_strata_err_separately():
         probabilities = weights / np.bincount(strata, weights)[strata]
         found = conditioning(probabilities, gradient, -2.0, strata)
         assert found.kappa == pytest.approx(by_linear_program(probabilities, gradient, 2, strata))
-        assert found.kappa <= found.variance_bound
+        assert found.sensitivity <= np.sqrt(found.variances).sum()
 
 
 @pytest.mark.parametrize("n", [1, 3, 4, 6])
@@ -103,10 +102,9 @@ def test_standard_error_matches_resampling():
     problem = read("specs/front_door.yaml")
     table = replace(problem.tables[0], weights=problem.tables[0].weights * 20)
     query, rng = problem.queries[0], np.random.default_rng(0)
-    analysis = Analysis(replace(problem, tables=(table,)))
-    expression = identify(query.quantity, problem.graph, problem.variables)
-    joint = analysis.joints[0]
-    draws = rng.multinomial(table.size, joint.probabilities, 500).astype(float)
-    resampled = (replace(joint, table=replace(table, weights=draw)) for draw in draws)
-    spread = np.std([evaluate(expression, each, {}).value for each in resampled])
+    analysis = KappaAnalysis(replace(problem, tables=(table,)))
+    expression = identify(problem, query.quantity)
+    draws = rng.multinomial(table.size, table.weights / table.size, 500).astype(float)
+    resampled = (replace(problem, tables=(replace(table, weights=draw),)) for draw in draws)
+    spread = np.std([evaluated(expression, each).value for each in resampled])
     assert analysis.answer(query).standard_error == pytest.approx(spread, rel=0.1)

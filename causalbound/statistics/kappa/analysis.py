@@ -1,143 +1,177 @@
 """One query, from its identification to its conditioning."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
 from math import log10
+from typing import TypeAlias
 
-from causalbound.errors import CausalboundError, TooLargeError, UndefinedError
-from causalbound.identify.failures import CrossWorldError, HedgeError, NotIdentifiableError
-from causalbound.identify.joint import Joint
-from causalbound.identify.point import can_occur, joints
-from causalbound.identify.query import Identification
+from causalbound.errors import CausalboundError, InvalidError, TooLargeError, UndefinedError
+from causalbound.identify.conditions import can_occur
+from causalbound.identify.failures import NotIdentifiableError
+from causalbound.identify.numbers import with_values_as_levels
+from causalbound.identify.query import Identification, design, identifications
+from causalbound.identify.tables import is_readable, kernel_tables
+from causalbound.problem.expression import Probability, Quantile, Quantity, terms, walk
 from causalbound.problem.latex import latex
 from causalbound.problem.problem import Problem, Query
-from causalbound.results.kappa import Hedge, Kappa
+from causalbound.results.kappa import Kappa
 from causalbound.statistics.kappa import ranking
 from causalbound.statistics.kappa.ceilings import component_bound, rule_bound
 from causalbound.statistics.kappa.diagnosis import disagreement, influences
-from causalbound.statistics.kappa.ranking import Candidate
+from causalbound.statistics.kappa.measures import measure
+from causalbound.statistics.kappa.ranking import Equivalent
+from causalbound.statistics.kappa.verdict import has_graphical_proof, without_expression
+
+# An expression that the query equals by the multipliers of its LP. A later stage derives these.
+Identity: TypeAlias = Callable[[Problem, Query], Quantity | None]
 
 
-class Analysis:
+class KappaAnalysis:
     """The queries of one problem, under its graph as drawn."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = replace(problem, model="graph")
-        self.joints = joints(problem)
-        self.notes = tuple(_unused(problem))
+    def __init__(self, problem: Problem, identity: Identity = lambda *_: None) -> None:
+        self.notes, self.identity = tuple(_scope(problem)), identity
+        self.drawn = replace(problem, model="graph")
+        self.problem = with_values_as_levels(self.drawn)
+        self.tables = [each for each in kernel_tables(self.problem) if each.table.has_numbers]
+        self.kernels = [each.kernel for each in self.tables]
 
     def answer(self, query: Query) -> Kappa:
-        """The answer from the first table that gives one, or else the best reason for none."""
-        tried = []
-        for joint in self.joints:
-            answer = self._from(query, joint)
-            if answer.value is not None:
-                return answer
-            # That a conditional table does not settle the query says nothing of a joint one.
-            if not joint.table.conditions or answer.status is UndefinedError.status:
-                tried.append(answer)
-        return min(tried or [self._from(query, None)], key=lambda each: each.status.severity)
-
-    def _from(self, query: Query, joint: Joint | None) -> Kappa:
-        problem = self.problem
-        answer = Kappa(name=query.name, query=query.text, notes=(*self.notes, *self._scope(joint)))
-        try:
-            observed = joint.places if joint else None
-            found = Identification(
-                query.quantity, problem.graph, problem.variables, observed, problem.parameters
+        """The answer by the first expression that has a value, or else the best reason for none."""
+        if any(isinstance(part, Quantile) for part in walk(query.quantity)):
+            raise InvalidError(
+                "a quantile moves in steps with the data, so it has no condition number. Ask for "
+                "a probability such as P(Y(X=1) <= 5), or use `causalbound bound`.",
+                query.where,
             )
-        except NotIdentifiableError as error:
-            return _unidentified(answer, error)
-        data = joint if joint and joint.table.has_numbers else None
-        candidates = ranking.candidates(found, data)
-        readable = [each for each in candidates if data and data.determines(each.expression)]
-        if data is None or not readable:
-            return self._described(answer, found, candidates)
+        blank, tried = Kappa(name=query.name, query=query.text, notes=self.notes), []
         try:
-            shown = [can_occur(condition, problem, data) for condition in found.conditions]
-            if not all(shown) and not data.table.conditions:
-                doubt = "The value holds if the condition can occur, which the data do not show."
-                answer = replace(answer, notes=(*answer.notes, doubt))
-            return self._measured(answer, found, readable, data)
-        except (UndefinedError, TooLargeError) as error:
-            return _ended(self._described(answer, found, candidates), error)
+            for found in self._identifications(query.quantity):
+                tried.append(self._graphical(blank, query, found))
+                if tried[-1].value is not None:
+                    return tried[-1]
+        except NotIdentifiableError as error:
+            if not tried:
+                return self._by_programs(blank, query, error)
+        return min(tried, key=lambda each: each.status.severity)
 
-    def _described(self, answer: Kappa, found: Identification, each: list[Candidate]) -> Kappa:
-        """The answer for the first candidate, with the others beside it."""
-        main = each[0]
-        alternatives = ranking.ranked([candidate.summary for candidate in each])
-        is_id = main.summary.form in ("ID", "ID, another level")
+    def _identifications(self, quantity: Quantity) -> Iterator[Identification]:
+        """Those in the tables with numbers, and then one that may take those without."""
+        every = design(self.problem)
+        try:
+            yield from identifications(quantity, self.problem, self.kernels) if self.kernels else ()
+        except NotIdentifiableError:
+            if every == self.kernels:
+                raise
+        else:
+            if self.kernels:
+                return
+        yield next(identifications(quantity, self.problem, every))
+
+    def _graphical(self, answer: Kappa, query: Query, found: Identification) -> Kappa:
+        has_data = {*found.kernels} <= {*self.kernels}
+        expressions = ranking.forms(found, self.tables if has_data else ())
+        if self.problem.assumptions or self.problem.statements:
+            unused = "The expression needs no assumption, and no statement that it does not read."
+            answer = _noted(answer, unused)
+        can_measure = has_data or not terms(found.conjunctions)
+        answer = self._identified(answer, query, expressions, found.conditions, can_measure)
+        if query.transform or answer.form not in (found.method, f"{found.method}, another level"):
+            return answer
+        return replace(answer, component_bound=component_bound(found, self.problem))
+
+    def _by_programs(self, answer: Kappa, query: Query, error: NotIdentifiableError) -> Kappa:
+        """The answer to a query that the graph alone gives no expression for."""
+        if not has_graphical_proof(self.drawn, query, error):
+            expression = self.identity(self.drawn, query)
+            if expression and is_readable(expression, design(self.problem)):
+                has_data = is_readable(expression, self.kernels)
+                return self._identified(answer, query, [("multipliers", expression)], [], has_data)
+        try:
+            return without_expression(answer, self.drawn, query, error)
+        except UndefinedError as undefined:
+            return _ended(answer, undefined)
+
+    def _identified(
+        self,
+        answer: Kappa,
+        query: Query,
+        expressions: Iterable[tuple[str, Quantity]],
+        conditions: list[Probability],
+        has_data: bool,
+    ) -> Kappa:
+        equivalents = ranking.distinct(expressions, query, self.problem)
+        if not has_data:
+            if self.tables:
+                answer = _noted(answer, "There is no value: a table that it needs has no numbers.")
+            return self._described(answer, query, equivalents)
+        try:
+            shown = [can_occur(each, self.problem, self.tables) for each in conditions]
+            if not all(shown):
+                doubt = "The value holds if the condition can occur, which the data do not show."
+                answer = _noted(answer, doubt)
+            return self._measured(answer, query, equivalents)
+        except (UndefinedError, TooLargeError) as error:
+            return _ended(self._described(answer, query, equivalents), error)
+
+    def _described(self, answer: Kappa, query: Query, each: list[Equivalent]) -> Kappa:
+        """The answer by the first expression, with the others beside it."""
+        main, transform = each[0], query.transform
+        alternatives = ranking.ranked([equivalent.summary for equivalent in each])
+        typeset = latex(main.expression, self.problem.variables, do=True)
         return replace(
             answer,
             identifiable=True,
             **asdict(main.summary),
-            latex=latex(main.expression, self.problem.variables),
-            rule_bound=rule_bound(main.expression, self.problem),
-            component_bound=component_bound(found, self.problem) if is_id else None,
+            latex=rf"\{transform}\left({typeset}\right)" if transform else typeset,
+            rule_bound=None if transform else rule_bound(main.expression, self.problem),
             alternatives=alternatives,
             best_conditioned=ranking.best(alternatives, "kappa"),
             best_estimated=ranking.best(alternatives, "variance_bound"),
         )
 
-    def _measured(
-        self, answer: Kappa, found: Identification, candidates: list[Candidate], joint: Joint
-    ) -> Kappa:
-        defined, failed, errors, notes = [], [], [], list(answer.notes)
-        for candidate in candidates:
+    def _measured(self, answer: Kappa, query: Query, equivalents: list[Equivalent]) -> Kappa:
+        defined, failed, errors = [], [], []
+        for each in equivalents:
             try:
-                defined.append(ranking.measured(candidate, joint, self.problem))
+                found = measure(each.expression, query, self.tables, self.problem)
+                defined.append(ranking.with_figures(each, found))
             except (UndefinedError, TooLargeError) as error:
                 errors.append(error)
-                summary = replace(candidate.summary, message=str(error))
-                failed.append(replace(candidate, summary=summary))
+                failed.append(replace(each, summary=replace(each.summary, message=str(error))))
         if not defined:
             raise errors[0]
         main = defined[0]
-        if main.expression is not candidates[0].expression:
-            notes.append(f"An equivalent stands in, since by the ID algorithm {errors[0]}.")
-        if note := disagreement([each.summary for each in defined], joint):
-            notes.append(note)
-        assert main.conditioning is not None
+        if main.expression is not equivalents[0].expression:
+            answer = _noted(answer, f"An equivalent stands in, since at first {errors[0]}.")
+        if note := disagreement([each.summary for each in defined], self.tables):
+            answer = _noted(answer, note)
+        assert main.measurement is not None
         kappa = main.summary.kappa
         return replace(
-            self._described(answer, found, defined + failed),
+            self._described(answer, query, defined + failed),
             digits_lost=None if kappa is None else log10(max(kappa, 1)),
-            cells=influences(main.expression, joint, main.conditioning),
-            notes=tuple(notes),
+            tables=main.measurement.shares,
+            cells=influences(main.expression, main.measurement),
         )
 
-    def _scope(self, joint: Joint | None) -> Iterator[str]:
-        """Notes on which data are used."""
-        tables = self.problem.tables
-        if joint is None:
-            if any(table.has_numbers for table in tables):
-                yield (
-                    "The data were not used: `kappa` needs an observational table, with no missing "
-                    "cells, that holds the probabilities in the expression. `causalbound bound` "
-                    "uses experiments, conditional tables and missing cells too."
-                )
-            return
-        if len(tables) > 1:
-            yield f"Of the {len(tables)} tables, only {joint.table.text} is used."
-        factual = [term.variable for term in joint.table.columns if not term.settings]
-        if gaps := [name for name in factual if name not in joint.places]:
-            yield f"Columns with missing cells count as unobserved: {', '.join(gaps)}."
-        if absent := [name for name in self.problem.graph.order if name not in factual]:
-            yield f"Variables that the table leaves out count as unobserved: {', '.join(absent)}."
 
-
-def _unused(problem: Problem) -> Iterator[str]:
+def _scope(problem: Problem) -> Iterator[str]:
+    """Notes on what in the spec an expression cannot use."""
     if problem.model == "joint":
         yield "This assumes the graph as drawn, with independent latents, and not `model: joint`."
-    if problem.statements or problem.assumptions:
-        yield "Assumptions and statements are not used: the ID algorithm reads only the graph."
+    for table in problem.tables:
+        least = table.cells.min(axis=0, initial=0)
+        if gaps := [term.variable for term, n in zip(table.columns, least, strict=True) if n < 0]:
+            names = ", ".join(gaps)
+            yield f"In {table.text}, columns with missing cells count as unobserved: {names}."
+    held = {term.variable for table in problem.tables for term in table.columns}
+    if held and (absent := [name for name in problem.graph.order if name not in held]):
+        yield f"Variables that no table holds count as unobserved: {', '.join(absent)}."
 
 
-def _unidentified(answer: Kappa, error: NotIdentifiableError) -> Kappa:
-    if isinstance(error, HedgeError):
-        answer = replace(answer, hedge=Hedge(forest=error.forest, subforest=error.subforest))
-    identifiable = None if isinstance(error, CrossWorldError) else False
-    return _ended(replace(answer, identifiable=identifiable), error)
+def _noted(answer: Kappa, note: str) -> Kappa:
+    return replace(answer, notes=(*answer.notes, note))
 
 
 def _ended(answer: Kappa, error: CausalboundError) -> Kappa:

@@ -1,6 +1,6 @@
 """Upper bounds on kappa that need no data: Lemma 3 and Theorem 4."""
 
-from causalbound.identify.effects import is_observational
+from causalbound.identify.methods import ID
 from causalbound.identify.query import Identification
 from causalbound.problem.expression import (
     Arithmetic,
@@ -23,7 +23,8 @@ def component_bound(found: Identification, problem: Problem) -> int | None:
 
     It covers the ID expression of an effect with no conditions, and so any mixture of those.
     """
-    if is_observational(found.quantity) or rule_bound(found.effects, problem) != 1:
+    is_observational = len(found.kernels) == 1 and found.kernels[0].is_joint
+    if found.method != ID or not is_observational or rule_bound(found.conjunctions, problem) != 1:
         return None
     largest = max(map(len, found.graph.districts()))
     return len(found.graph.order) * int((2 * largest) ** (largest + 1))

@@ -1,56 +1,57 @@
 """What the data say beyond kappa: which cells matter, and whether equivalents disagree."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from causalbound.arrays import group_rows, sum_by
-from causalbound.identify.joint import Joint, stacked
+from causalbound.identify.tables import KernelTable, stacked
 from causalbound.problem.expression import And, Compare, Quantity, Term, terms
 from causalbound.problem.text import text
 from causalbound.results.kappa import Alternative, Influence
-from causalbound.statistics.kappa.exact import Conditioning
+from causalbound.statistics.kappa.measures import Measurement
+from causalbound.tolerances import SAME
 
 # How many of the cells that matter most are reported.
 MAX_CELLS = 5
 # Two values disagree when they are further apart than this many times their two errors together.
 DISAGREEMENT = 4
-# The relative error that exact probabilities are allowed.
-EXACT_ERROR = 1e-9
 
 
-def influences(expression: Quantity, joint: Joint, found: Conditioning) -> tuple[Influence, ...]:
+def influences(expression: Quantity, found: Measurement) -> tuple[Influence, ...]:
     """The largest terms of Theorem 5's sum, with cells merged over variables that are not read."""
     read = {term.variable for term in terms(expression)}
-    names = [name for name in joint.places if name in read]
-    rows = len(joint.probabilities)
+    each = (cell for table in found.parts for cell in _largest(table, read, found))
+    return tuple(sorted(each, key=lambda cell: -cell.share)[:MAX_CELLS])
+
+
+def _largest(table: KernelTable, read: set[str], found: Measurement) -> Iterator[Influence]:
+    names = [name for name in table.places if name in read or name not in table.kernel.outcomes]
+    rows = len(table.probabilities)
     group = first = np.arange(rows)
-    if len(names) < len(joint.table.columns):
-        group, first = group_rows(stacked([joint.columns[name] for name in names], rows))
-    parts = sum_by(group, found.contributions, len(first))
-    mass = sum_by(group, joint.probabilities, len(first))
-
-    def influence(cell: int) -> Influence:
-        levels = (Compare(Term(n), "=", int(joint.columns[n][first[cell]])) for n in names)
-        return Influence(
-            cell=text(And(tuple(levels)), joint.variables),
-            probability=float(mass[cell]),
-            share=float(parts[cell]) / found.sensitivity,
-        )
-
-    largest = np.argsort(-parts, kind="stable")[:MAX_CELLS]
-    return tuple(influence(cell) for cell in largest if parts[cell] > 0)
+    if len(names) < len(table.table.columns):
+        group, first = group_rows(stacked([table.columns[name] for name in names], rows))
+    parts = sum_by(group, found.parts[table].contributions, len(first))
+    mass = sum_by(group, table.probabilities, len(first))
+    for cell in np.argsort(-parts, kind="stable")[:MAX_CELLS]:
+        levels = (Compare(Term(n), "=", int(table.columns[n][first[cell]])) for n in names)
+        if parts[cell] > 0:
+            yield Influence(
+                cell=text(And(tuple(levels)), table.variables),
+                table=table.table.text,
+                probability=float(mass[cell]),
+                share=float(parts[cell]) / found.sensitivity,
+            )
 
 
-def disagreement(alternatives: Sequence[Alternative], joint: Joint) -> str | None:
+def disagreement(alternatives: Sequence[Alternative], tables: Sequence[KernelTable]) -> str | None:
     """A note, if equivalent expressions differ by more than sampling or rounding explains."""
-    table, slack = joint.table, EXACT_ERROR
-    if table.rounding is not None:
-        slack += float((table.rounding / table.weights).max())
+    rounded = (t.table.rounding / t.table.weights for t in tables if t.table.rounding is not None)
+    slack = SAME + max((float(errors.max()) for errors in rounded), default=0.0)
     ends = []
     for each in alternatives:
         if each.value is not None and each.sensitivity is not None and each.standard_error != 0:
-            error = each.standard_error or slack * each.sensitivity + EXACT_ERROR * abs(each.value)
+            error = each.standard_error or slack * each.sensitivity + SAME * abs(each.value)
             ends.append((each.value - DISAGREEMENT * error, each.value + DISAGREEMENT * error))
     if not ends or max(low for low, _ in ends) <= min(high for _, high in ends):
         return None

@@ -1,7 +1,6 @@
 """Theorem 5 and Corollary 11: the conditioning of a function of cells, from its gradient."""
 
 from dataclasses import dataclass
-from math import sqrt
 
 import numpy as np
 
@@ -24,18 +23,7 @@ class Conditioning:
 
     @property
     def kappa(self) -> float | None:
-        return self.relative(self.sensitivity)
-
-    @property
-    def variance_bound(self) -> float | None:
-        return self.relative(float(np.sqrt(self.variances).sum()))
-
-    def standard_error(self, sizes: Floats) -> float:
-        """By the delta method, for a sample of each stratum's size."""
-        return sqrt((self.variances / sizes).sum())
-
-    def relative(self, error: float) -> float | None:
-        return error / abs(self.value) if self.value else None
+        return self.sensitivity / abs(self.value) if self.value else None
 
 
 def conditioning(

@@ -1,25 +1,20 @@
 """A query's equivalent expressions, each measured on the data."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
-from contextlib import suppress
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import islice
 from math import inf
 
 from causalbound.errors import TooLargeError
-from causalbound.identify.effects import is_observational
 from causalbound.identify.equivalents import Form, reordered_forms, short_forms
-from causalbound.identify.evaluate import evaluate
-from causalbound.identify.joint import Joint
 from causalbound.identify.point import other_levels
-from causalbound.identify.query import Identification
+from causalbound.identify.query import AS_WRITTEN, Identification
+from causalbound.identify.tables import KernelTable
 from causalbound.problem.expression import Arithmetic, Quantity, Sum, operands
-from causalbound.problem.problem import Problem
+from causalbound.problem.problem import Problem, Query
 from causalbound.problem.text import text
 from causalbound.results.kappa import Alternative
-from causalbound.statistics.kappa.exact import Conditioning, conditioning
+from causalbound.statistics.kappa.measures import Measurement
 
 # The most expressions that are compared for one query.
 MAX_ALTERNATIVES = 24
@@ -28,25 +23,26 @@ TIE_DIGITS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class Equivalent:
     expression: Quantity
     summary: Alternative
     # None without data.
-    conditioning: Conditioning | None = None
+    measurement: Measurement | None = None
 
 
-def candidates(found: Identification, joint: Joint | None) -> list[Candidate]:
-    """The distinct expressions, not yet measured. The ID algorithm's is first."""
-    return list(islice(_distinct(found, joint), MAX_ALTERNATIVES))
-
-
-def _distinct(found: Identification, joint: Joint | None) -> Iterator[Candidate]:
-    seen = set()
-    for form, expression in _expressions(found, joint):
-        if (key := _unordered(expression)) not in seen:
-            seen.add(key)
-            written = text(expression, found.variables)
-            yield Candidate(expression, Alternative(form=form, expression=written))
+def distinct(
+    expressions: Iterable[tuple[str, Quantity]], query: Query, problem: Problem
+) -> list[Equivalent]:
+    """The first of each expression, with the name of its form, not yet measured."""
+    found: dict[Hashable, Equivalent] = {}
+    for form, expression in expressions:
+        if (key := _unordered(expression)) not in found:
+            inner = text(expression, problem.variables, do=True)
+            whole = f"{query.transform}({inner})" if query.transform else inner
+            found[key] = Equivalent(expression, Alternative(form=form, expression=whole))
+        if len(found) == MAX_ALTERNATIVES:
+            break
+    return list(found.values())
 
 
 def _unordered(quantity: Quantity) -> Hashable:
@@ -62,44 +58,40 @@ def _unordered(quantity: Quantity) -> Hashable:
     return quantity
 
 
-def _expressions(found: Identification, joint: Joint | None) -> Iterator[tuple[str, Quantity]]:
-    if is_observational(found.quantity):
-        yield "as written", found.quantity
+def forms(found: Identification, tables: Sequence[KernelTable]) -> Iterator[tuple[str, Quantity]]:
+    """The expressions of an identified query, the algorithm's own first. `tables` may be empty."""
+    yield found.method, found.written.expression
+    if found.method == AS_WRITTEN:
         return
-    yield "ID", found.written.expression
     yield from _in_forms(found, short_forms())
-    for written in other_levels(found, joint) if joint else ():
-        yield "ID, another level", written.expression
+    for written in other_levels(found, tables) if tables else ():
+        yield f"{found.method}, another level", written.expression
     yield from _in_forms(found, reordered_forms(found.graph))
 
 
 def _in_forms(
-    found: Identification, forms: Iterator[tuple[str, Form]]
+    found: Identification, named: Iterator[tuple[str, Form]]
 ) -> Iterator[tuple[str, Quantity]]:
-    for name, form in forms:
-        # An effect that the form does not fit keeps the ID algorithm's formula.
-        formula = cache(
-            lambda effect, form=form: form(effect, found.graph) or found.formula(effect)
-        )
-        with suppress(TooLargeError):
-            yield name, found.write(formula, {}).expression
+    for name, form in named:
+        try:
+            written = found.in_form(form)
+        except TooLargeError:
+            continue
+        if written:
+            yield name, written.expression
 
 
-def measured(candidate: Candidate, joint: Joint, problem: Problem) -> Candidate:
-    """Raises UndefinedError if the expression divides by an empty stratum."""
-    found = evaluate(candidate.expression, joint, problem.parameters)
-    result = conditioning(joint.probabilities, found.gradient, found.value, joint.strata)
-    error = result.standard_error(joint.totals) if joint.table.is_sample else None
+def with_figures(equivalent: Equivalent, found: Measurement) -> Equivalent:
     summary = replace(
-        candidate.summary,
+        equivalent.summary,
         value=found.value,
-        kappa=result.kappa,
-        sensitivity=result.sensitivity,
-        variance_bound=result.variance_bound,
-        standard_error=error,
-        relative_error=None if error is None else result.relative(error),
+        kappa=found.relative(found.sensitivity),
+        sensitivity=found.sensitivity,
+        variance_bound=found.relative(found.spread),
+        standard_error=found.standard_error,
+        relative_error=found.relative(found.standard_error),
     )
-    return Candidate(candidate.expression, summary, result)
+    return Equivalent(equivalent.expression, summary, found)
 
 
 def ranked(alternatives: list[Alternative]) -> tuple[Alternative, ...]:

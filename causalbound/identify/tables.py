@@ -1,6 +1,6 @@
-"""An observed joint distribution, held as the rows that occur, and the mass of events on it."""
+"""The tables that identification can use, each held as the rows that occur."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,11 +8,15 @@ import numpy as np
 
 from causalbound.arrays import Bools, Floats, Ints, group_rows, sum_by
 from causalbound.errors import UndefinedError
+from causalbound.identify.kernel import Kernel
+from causalbound.identify.stated import stated_tables
+from causalbound.identify.tape import snapped
 from causalbound.problem.expression import (
     And,
     Arithmetic,
     Compare,
     Event,
+    Expression,
     Mean,
     Not,
     Number,
@@ -21,11 +25,12 @@ from causalbound.problem.expression import (
     Probability,
     Quantity,
     Term,
-    conjuncts,
-    walk,
+    Threshold,
+    parts,
 )
+from causalbound.problem.problem import Problem
 from causalbound.problem.table import MISSING, Table
-from causalbound.problem.variable import Variable
+from causalbound.problem.variable import RELATIONS, Variable
 
 OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 
@@ -36,8 +41,8 @@ def stacked(columns: list[Ints], rows: int) -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
-class Joint:
-    """The factual columns of an observational table that have no missing cells.
+class KernelTable:
+    """The columns of a table that have no missing cells and no settings of their own.
 
     Rows are the table's own. If it is conditional, each stratum sums to one.
     """
@@ -48,14 +53,21 @@ class Joint:
     places: Mapping[str, int]
 
     @staticmethod
-    def of(table: Table, variables: Mapping[str, Variable]) -> "Joint | None":
-        """None if the table is an experiment, or its strata cannot be told apart."""
+    def of(table: Table, variables: Mapping[str, Variable]) -> "KernelTable | None":
+        """None if the table has no such outcome, or its strata cannot be told apart."""
         complete = table.cells.min(axis=0, initial=0) != MISSING
         usable = [not t.settings and complete[n] for n, t in enumerate(table.columns)]
-        if table.arms or not all(usable[: table.conditions]):
+        if not all(usable[: table.conditions]):
             return None
         places = {t.variable: n for n, t in enumerate(table.columns) if usable[n]}
-        return Joint(table, variables, places) if len(places) > table.conditions else None
+        return KernelTable(table, variables, places) if len(places) > table.conditions else None
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        table, names = self.table, list(self.places)
+        fixed = tuple((names[place], level) for place, level in sorted(table.fixed.items()))
+        arms, given = frozenset(table.arms), frozenset(term.variable for term in table.given)
+        return Kernel(frozenset(names[table.conditions :]), arms, given, fixed)
 
     @cached_property
     def strata(self) -> Ints:
@@ -79,14 +91,16 @@ class Joint:
         narrow = self.table.cells.astype(np.min_scalar_type(-widest - 2))
         return {name: np.ascontiguousarray(narrow[:, n]) for name, n in self.places.items()}
 
-    def determines(self, expression: Quantity) -> bool:
-        """Whether every probability and mean in the expression lies within one stratum."""
-        strata = {term.variable for term in self.table.given}
-        return not strata or all(
-            strata <= _pinned(part.given)
-            for part in walk(expression)
-            if isinstance(part, Probability | Mean)
-        )
+    def by_weight(self, gradient: Floats) -> Floats:
+        """A derivative by the rows' probabilities, as one by their weights."""
+        means = sum_by(self.strata, self.probabilities * gradient, len(self.totals))
+        centre = means[self.strata]
+        return snapped(gradient - centre, abs(centre)) / self.totals[self.strata]
+
+    def weight(self, levels: Mapping[str, int]) -> float:
+        """The weight of the rows that are at these levels, in those columns that it has."""
+        own = (Compare(Term(n), "=", level) for n, level in levels.items() if n in self.places)
+        return float(self.table.weights[self.holds(And(tuple(own)))].sum())
 
     def holds(self, event: Event) -> Bools:
         """Whether each row meets an event that reads no index."""
@@ -97,11 +111,12 @@ class Joint:
                 own = self.variables[left.variable]
                 other = own if isinstance(right, int) else self.variables[right.variable]
                 levels = right if isinstance(right, int) else self.columns[right.variable]
-                truth = [
-                    [own.compare(a, relation, other, b) for b in range(other.size)]
-                    for a in range(own.size)
-                ]
-                return np.asarray(np.array(truth)[self.columns[left.variable], levels])
+                first, second = _order(own)[self.columns[left.variable]], _order(other)[levels]
+                return np.asarray(RELATIONS[relation](first, second))
+            case Threshold(term, relation, number, minus):
+                every_row = np.arange(len(self.table.cells))
+                side = Arithmetic("-", term, minus) if minus else term
+                return np.asarray(RELATIONS[relation](self.scores(side, every_row, {}), number))
             case Not(inner):
                 return ~self.holds(inner)
             case And(events) | Or(events):
@@ -110,7 +125,6 @@ class Joint:
                 for part in events:
                     found = found & self.holds(part) if every else found | self.holds(part)
                 return found
-        raise AssertionError(event)
 
     def scores(self, body: Quantity, rows: Ints, parameters: Mapping[str, float]) -> Floats:
         """The body of a mean, which reads no index, on each of these rows."""
@@ -128,10 +142,35 @@ class Joint:
         return np.full(len(rows), float(body.value))
 
 
-def _pinned(event: Event) -> set[str]:
-    """The variables that the event holds at one level."""
-    return {
-        part.left.variable
-        for part in conjuncts(event)
-        if isinstance(part, Compare) and part.relation == "=" and not isinstance(part.right, Term)
-    }
+def _order(variable: Variable) -> Floats:
+    """The number by which `Variable.compare` orders each level."""
+    is_by_position = variable.cuts or variable.knots
+    return np.array(range(variable.size) if is_by_position else variable.scores, np.float64)
+
+
+def kernel_tables(problem: Problem) -> list[KernelTable]:
+    """The problem's tables in the order in which they are preferred."""
+
+    def rank(each: KernelTable) -> tuple[float, ...]:
+        table = each.table
+        kinds = not table.has_numbers, bool(table.arms), bool(table.given)
+        return *kinds, -len(each.places), -(table.size or np.inf)
+
+    tables = (*problem.tables, *stated_tables(problem))
+    return sorted(filter(None, (KernelTable.of(t, problem.variables) for t in tables)), key=rank)
+
+
+def readings(quantity: Quantity) -> Iterator[Probability | Mean]:
+    """The probabilities and means in a quantity."""
+    stack: list[Expression] = [quantity]
+    while stack:
+        if isinstance(top := stack.pop(), Probability | Mean):
+            yield top
+        else:
+            stack.extend(parts(top))
+
+
+def is_readable(quantity: Quantity, kernels: Iterable[Kernel]) -> bool:
+    """Whether each probability and mean in the quantity can be read off one of the tables."""
+    kernels = tuple(kernels)
+    return all(any(kernel.holds(part) for kernel in kernels) for part in readings(quantity))

@@ -7,7 +7,7 @@ import numpy as np
 
 from causalbound.arrays import Ints, group_rows, ranges
 from causalbound.errors import TooLargeError
-from causalbound.identify.joint import stacked
+from causalbound.identify.tables import stacked
 from causalbound.problem.expression import Index
 
 # The most entries (assignments times indices) that a sum may hold at once.
@@ -15,34 +15,34 @@ MAX_ENTRIES = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Assignments:
     rows: int
     levels: Mapping[Index, Ints]
 
     def at(self, row: int) -> dict[Index, int]:
         return {index: int(column[row]) for index, column in self.levels.items()}
 
-    def take(self, rows: Ints, indices: Iterable[Index] | None = None) -> "Frame":
+    def take(self, rows: Ints, indices: Iterable[Index] | None = None) -> "Assignments":
         kept = self.levels if indices is None else indices
-        return Frame(len(rows), {index: self.levels[index][rows] for index in kept})
+        return Assignments(len(rows), {index: self.levels[index][rows] for index in kept})
 
     def groups(self, indices: Iterable[Index]) -> tuple[Ints, Ints]:
         """The group of each row by these indices, and one row of each group."""
         return group_rows(stacked([self.levels[index] for index in indices], self.rows))
 
-    def match(self, other: "Frame") -> tuple[Ints, Ints, int]:
-        """Group numbers for the rows of both frames by the indices they share, and their count."""
+    def match(self, other: "Assignments") -> tuple[Ints, Ints, int]:
+        """Group numbers for the rows of both lists by the indices they share, and their count."""
         shared = [index for index in other.levels if index in self.levels]
         if not shared:
             return np.zeros(self.rows, np.int64), np.zeros(other.rows, np.int64), 1
         both = {
             index: np.concatenate([self.levels[index], other.levels[index]]) for index in shared
         }
-        group, first = Frame(self.rows + other.rows, both).groups(shared)
+        group, first = Assignments(self.rows + other.rows, both).groups(shared)
         return group[: self.rows], group[self.rows :], len(first)
 
-    def join(self, other: "Frame") -> tuple["Frame", Ints]:
-        """Every pair of rows that agree, and the row of this frame that each comes from."""
+    def join(self, other: "Assignments") -> tuple["Assignments", Ints]:
+        """Every pair of rows that agree, and the row of this list that each comes from."""
         mine, theirs, size = self.match(other)
         counts = np.bincount(theirs, minlength=size)
         fresh = [index for index in other.levels if index not in self.levels]
@@ -55,7 +55,7 @@ class Frame:
         starts = np.cumsum(counts) - counts
         partner = np.argsort(theirs, kind="stable")[ranges(starts[mine], counts[mine])]
         levels = {**self.take(origin).levels, **other.take(partner, fresh).levels}
-        return Frame(len(origin), levels), origin
+        return Assignments(len(origin), levels), origin
 
 
-SCALAR = Frame(1, {})
+SCALAR = Assignments(1, {})

@@ -1,0 +1,133 @@
+"""The verdict on a query without an expression: false with a proof, and otherwise open."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from causalbound.errors import CausalboundError, UndefinedError
+from causalbound.identify.failures import HedgeError, NotIdentifiableError, UnmeasuredError
+from causalbound.identify.worlds import shortest
+from causalbound.problem.expression import Index, Term, walk
+from causalbound.problem.problem import Problem, Query
+from causalbound.problem.table import Table
+from causalbound.results.kappa import Hedge, Kappa
+from causalbound.solve.clock import Clock
+
+if TYPE_CHECKING:
+    from causalbound.solve.interval import Interval
+
+# How long the search for two models may take.
+SEARCH_SECONDS = 2.0
+# Two models prove nothing by a difference that their own misfit could make. This is a hundred times
+# the tolerance of a sharp end.
+APART = 1e-4
+# The most cells for which a program is compiled, since that has no time limit.
+MAX_PROGRAM_CELLS = 5_000
+BOUND = "`causalbound bound` gives the range of values that the data allow."
+
+
+class _TwoModelsFound(Exception):
+    """Ends a search that has found what is needed of it."""
+
+    def __init__(self, found: "Interval") -> None:
+        self.found = found
+
+
+def has_graphical_proof(problem: Problem, query: Query, error: NotIdentifiableError) -> bool:
+    """Whether the error proves that the information leaves the query open in general.
+
+    The ID algorithm is complete for one observational table. Its proof is of one effect, which
+    could cancel in a query that reads a potential outcome twice.
+    """
+    parts = list(walk(query.quantity))
+    read = Counter(shortest(part, problem.graph) for part in parts if isinstance(part, Term))
+    return (
+        isinstance(error, HedgeError | UnmeasuredError)
+        and not (problem.statements or problem.assumptions)
+        and len(problem.tables) <= 1
+        and all(map(_is_observational, problem.tables))
+        and not any(isinstance(part, Index) for part in parts)
+        and all(
+            times == 1 for term, times in read.items() if isinstance(term, Term) and term.settings
+        )
+    )
+
+
+def without_expression(
+    answer: Kappa, problem: Problem, query: Query, error: NotIdentifiableError
+) -> Kappa:
+    """The answer to a query for which identification ended in this error."""
+    answer = replace(answer, status=error.status)
+    if isinstance(error, HedgeError):
+        answer = replace(answer, hedge=Hedge(forest=error.forest, subforest=error.subforest))
+    is_proven = has_graphical_proof(problem, query, error)
+    # Empty cells, as under perfect compliance, can fix a query that has a hedge.
+    is_positive = all(not t.has_numbers or _is_full(t, problem) for t in problem.tables)
+    found = None if is_proven and is_positive else _range(problem, query, searches=not is_proven)
+    if found and found.is_point:
+        value = query.transformed(found.lower.outer)
+        message = (
+            f"these data fix the query at {value:.6g}, but no expression for all data was found, "
+            f"since {error}. `causalbound bound --kappa` gives its condition number."
+        )
+        return replace(answer, message=message)
+    if is_proven:
+        message = f"the observed distribution does not determine this query, since {error}. {BOUND}"
+        return replace(answer, identifiable=False, message=message)
+    if found and (values := _two_values(found)):
+        low, high = map(query.transformed, values)
+        message = f"two models fit the information, and give {low:.6g} and {high:.6g}. {BOUND}"
+        return replace(answer, identifiable=False, two_models=(low, high), message=message)
+    message = (
+        f"no expression was found, since {error}. Nor were two models found that differ, so the "
+        f"query may yet be identifiable. {BOUND}"
+    )
+    return replace(answer, message=message)
+
+
+def _range(problem: Problem, query: Query, searches: bool) -> "Interval | None":
+    """What the query's plan finds, up to two models that differ. None if it cannot be solved."""
+    tables = problem.tables
+    if (
+        not (tables or problem.statements)
+        or not all(table.has_numbers for table in tables)
+        or sum(len(table.cells) for table in tables) > MAX_PROGRAM_CELLS
+        or any(variable.numeric for variable in problem.variables.values())
+    ):
+        return None
+    from causalbound.plan import Nonlinear, plan
+    from causalbound.statistics.fit import fitted
+
+    def report(found: "Interval") -> None:
+        if _two_values(found):
+            raise _TwoModelsFound(found)
+
+    clock = Clock.after(SEARCH_SECONDS)
+    try:
+        if not searches and isinstance(plan(problem, query), Nonlinear):
+            return None
+        return plan(fitted(problem, "diagram", clock), query).bounds(clock, report)
+    except _TwoModelsFound as early:
+        return early.found
+    except UndefinedError:
+        raise
+    except CausalboundError:
+        return None
+
+
+def _two_values(found: "Interval") -> tuple[float, float] | None:
+    """The values in the two models that reach furthest, if they are clearly apart."""
+    low, high = found.lower.inner, found.upper.inner
+    if low is None or high is None or math.isclose(low, high, rel_tol=APART, abs_tol=APART):
+        return None
+    return min(low, high), max(low, high)
+
+
+def _is_observational(table: Table) -> bool:
+    is_factual = not any(term.settings for term in table.outcomes)
+    return is_factual and not table.conditions and not table.has_missing
+
+
+def _is_full(table: Table, problem: Problem) -> bool:
+    return len(table.cells) == math.prod(problem.variables[t.variable].size for t in table.columns)
