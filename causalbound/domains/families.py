@@ -6,6 +6,7 @@ hangs a ladder, which decides the atoms that are still open there.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
@@ -49,20 +50,25 @@ def families_of(
     orders: list[set[tuple[int, int]]] = [set() for _ in groups]
     for pair in chained:
         orders[group_of[pair[0]]].add(pair)
+    chains = [_chain(group, own) for group, own in zip(groups, orders, strict=True)]
+
+    def types(read: Sequence[int]) -> int:
+        """How many joint levels these entries can have, as far as chains limit them."""
+        chained = Counter(group_of[k] for k in read if k in group_of and chains[group_of[k]])
+        free = (entries.size[k] for k in read if group_of.get(k) not in chained)
+        rising = (math.comb(n + entries.size[groups[g][0]] - 1, n) for g, n in chained.items())
+        return math.prod(free) * math.prod(rising)
 
     found: list[tuple[int, ...]] = []
     taken: set[int] = set()
-    for group, own, pairs_in_order in zip(groups, readers, orders, strict=True):
-        chain, members = _chain(group, pairs_in_order), set(group)
-        count, levels = len(group), entries.size[group[0]]
-        others = [entry for entry in entries_read(own) if entry not in members]
-        sizes = [entries.size[entry] for entry in others]
-        types = math.comb(count + levels - 1, count) if chain and count > 2 else levels**count
-        by_ladder = math.prod(sizes) * _ARCS_PER_LEVEL * count * levels
-        has_shape = chain or count <= _MAX_UNCHAINED
-        if has_shape and by_ladder < types * (1 + sum(sizes)) and taken.isdisjoint(others):
+    for group, chain, own in zip(groups, chains, readers, strict=True):
+        others = sorted(set(entries_read(own)).difference(group))
+        by_ladder = types(others) * _ARCS_PER_LEVEL * len(group) * entries.size[group[0]]
+        outright = types(group) * (1 + sum(entries.size[entry] for entry in others))
+        has_shape = chain or len(group) <= _MAX_UNCHAINED
+        if has_shape and by_ladder < outright and taken.isdisjoint(others):
             found.append(chain or group)
-            taken |= members
+            taken.update(group)
     return found
 
 
