@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from causalbound import deadline
 from causalbound.arrays import group_rows
 from causalbound.errors import TooLargeError
 from causalbound.model.conditions import all_of, equals
@@ -21,9 +22,13 @@ from causalbound.model.quantities import Translator
 from causalbound.model.scalars import Number
 
 MAX_LITERALS = 5_000_000
+# An empty cell costs as much as a full one. Those past a few for each full one count to this limit.
+MAX_EMPTY_CELLS, _CELLS_PER_SEEN = 150_000, 4
 
 
 class CFactors:
+    """What one table says about the atoms of each district."""
+
     def __init__(self, factorization: Factorization, translator: Translator) -> None:
         self.factorization = factorization
         self.table = factorization.table
@@ -32,6 +37,7 @@ class CFactors:
         self._margins: dict[frozenset[int], tuple[list[int], list[int], list[Number]]] = {}
 
     def strata(self) -> Iterator[Stratum]:
+        """The probabilities that cannot be zero, since the table is conditional on them."""
         for columns in self.factorization.strata:
             probability = self._c_factor(columns)
             rows = self._margin(range(self.table.conditions))[1]
@@ -39,26 +45,35 @@ class CFactors:
             yield from (Stratum(p, self.table) for p in {p.key: p for p in found}.values())
 
     def facts(self) -> Iterator[Fact]:
+        """Raises TooLargeError before any is made, if they would be too many."""
         steps = self.factorization.steps
-        literals = 0
-        for step in steps:
-            literals += len(self._margin(step.pillow)[1]) * self._size(step) * len(step.district)
-            if literals > MAX_LITERALS:
-                raise TooLargeError(
-                    f"the constraints of {self.table.text} have more than {MAX_LITERALS:,} "
-                    "literals; use fewer variables or levels",
-                    self.table.where,
-                )
+        self._check_size()
         for position, step in enumerate(steps):
             later = [other for other in steps[position + 1 :] if step.column in other.district]
             is_extended = bool(later) and len(later[0].district) == len(step.district) + 1
             weighed = self.factorization.is_whole and not later
             yield from self._step_facts(step, is_extended, weighed)
 
+    def _check_size(self) -> None:
+        literals = spare = 0
+        for step in self.factorization.steps:
+            deadline.check("writing out the tables")
+            cells = len(self._margin(step.pillow)[1]) * self._size(step)
+            literals += cells * len(step.district)
+            spare += cells - _CELLS_PER_SEEN * len(self._margin((*step.pillow, step.column))[1])
+            if literals > MAX_LITERALS or spare > MAX_EMPTY_CELLS:
+                raise TooLargeError(
+                    f"the constraints of {self.table.text} have more than {MAX_LITERALS:,} "
+                    f"literals, or over {MAX_EMPTY_CELLS:,} empty cells; use fewer variables or "
+                    "levels",
+                    self.table.where,
+                )
+
     def _size(self, step: Step) -> int:
         return self.translator.variables[self._nodes[step.column].variable].size
 
     def _step_facts(self, step: Step, is_extended: bool, weighed: bool) -> Iterator[Fact]:
+        """`is_extended`: a later step's facts add up to these. `weighed`: these carry the counts."""
         table = self.table
         blocks = _blocks([s for s in self.factorization.steps if s.column in step.district])
         ratios = [(self._margin(given + own), self._margin(given)) for own, given in blocks]
@@ -72,6 +87,7 @@ class CFactors:
             below = given(base)
             for level in range(self._size(step)):
                 cell = [*base[: step.column], level, *base[step.column + 1 :]]
+                deadline.check("writing out the tables")
                 row = seen.get((context, level))
                 if row is None:
                     yield Fact(event(cell), below, 0.0, 0.0, False, table, blocks, cell)
