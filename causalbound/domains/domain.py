@@ -240,11 +240,13 @@ class Domain:
 
     def without(self, blocked: Bools) -> "Domain":
         """The domain of the states that use no blocked arc."""
-        if not blocked.any():
-            return self
+        return self.restricted(blocked)[0] if blocked.any() else self
+
+    def restricted(self, blocked: Bools) -> tuple["Domain", Ints]:
+        """The same as `without`, with the numbers that its arcs have here."""
         least, totals = self.costs_to_go(blocked.astype(float))
         if least > 0:
-            return replace(self, is_empty=True)
+            return replace(self, is_empty=True), np.arange(self.columns)
         kept = totals == 0
         layers: list[Layer] = []
         reached = np.ones(self.layers[0].nodes, dtype=bool)
@@ -266,7 +268,7 @@ class Domain:
         atoms, arcs = self.completes.row, self.completes.column
         shape = (self.completes.shape[0], len(old))
         completes = Sparse.ones(atoms[kept[arcs]], _renumbered(kept)[arcs[kept[arcs]]], shape)
-        return Domain(layers, completes, self._literals_of(old))
+        return Domain(layers, completes, self._literals_of(old)), old
 
 
 def _renumbered(kept: Bools) -> Ints:

@@ -7,12 +7,14 @@ its top, states drawn at those odds are cheap and also meet the rows on average.
 
 import numpy as np
 
-from causalbound.arrays import Floats
+from causalbound.arrays import Floats, Sparse
 from causalbound.domains.domain import Domain
 from causalbound.solve.clock import Clock
 from causalbound.solve.system import System
 
 _MOMENTUM = 0.9
+# A domain with more arcs than these has states to spare, and a part of them does as well.
+_THIN_FROM = 100_000
 # A step moves the log odds of one row, and those of one state, by at most about so much.
 _ROW_STEP, _STATE_STEP = 0.6, 3.5
 
@@ -24,8 +26,11 @@ def rows_of_state(domain: Domain, system: System) -> float:
 
 
 class Annealing:
+    """Ascent on the softened Lagrangian of `domain`, whose `arcs` are some of the whole domain's."""
+
     def __init__(self, domain: Domain, system: System) -> None:
-        self.domain, self.system = domain, system
+        self.domain, self.arcs = _thinned(domain)
+        self.system, domain = system, self.domain
         rows, density = len(system.target), rows_of_state(domain, system)
         self._step = min(_ROW_STEP, _STATE_STEP / density)
         # How many passes take as long as one LP over a pool of states; a fit to measurements.
@@ -50,3 +55,19 @@ class Annealing:
             moved = system.clipped(ahead + self._step * temperature * miss)
             multipliers, velocity = moved, moved - multipliers
         return ahead, odds
+
+
+def _thinned(domain: Domain) -> tuple[Domain, Sparse]:
+    """A random part of a large domain's states, and a matrix of its arcs by those of the whole.
+
+    Each node just above the widest layer keeps one of its arcs.
+    """
+    arcs, rng = domain.columns, np.random.default_rng(0)
+    old = np.arange(arcs)
+    widest = int(np.argmax([len(layer.node_of_arc) for layer in domain.layers]))
+    if arcs > _THIN_FROM and widest > 1:
+        layer, span = domain.layers[widest - 1], domain.spans[widest - 1]
+        is_blocked = (span.start <= old) & (old < span.stop)
+        is_blocked[span.start + layer.first_arc + rng.integers(layer.widths)] = False
+        domain, old = domain.restricted(is_blocked)
+    return domain, Sparse.ones(np.arange(len(old)), old, (len(old), arcs))

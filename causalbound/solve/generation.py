@@ -62,7 +62,8 @@ class Generation:
 
     def draw_at(self, odds: Floats) -> Sparse:
         costs = -np.log(np.maximum(odds, 1e-300))
-        return self.domain.draw(costs, self._roots, np.ones(len(self._roots)), self._rng)
+        drawn = self.annealing.domain.draw(costs, self._roots, np.ones(len(self._roots)), self._rng)
+        return drawn.times(self.annealing.arcs)
 
     def draw_cheap(self, totals: Floats, prices: Floats) -> Sparse:
         gains = np.maximum(prices - self.domain.least_by_root(totals), 0)
@@ -99,7 +100,9 @@ class _Search:
             totals = self._price(mix.multipliers, watch)
             fits, tolerance = mix.missed <= precision, precision * self._size
             is_done = fits and mix.value - self.proven <= tolerance
-            if is_done or not clock.left or math.isinf(mix.value):
+            # No model costs more than this, so a higher bound shows that none fits.
+            is_refuted = self.unit and self.proven > 2 * np.abs(self.weights).sum()
+            if is_done or is_refuted or not clock.left or math.isinf(mix.value):
                 break
             drawn = self.engine.draw_cheap(totals, mix.prices)
             is_stuck = not pool.renew(drawn, self.weights, mix, tolerance)

@@ -19,7 +19,7 @@ from causalbound.model.polynomial import Polynomial
 from causalbound.model.program import Program
 from causalbound.solve.check import Checked, Draws, check
 from causalbound.solve.clock import Clock
-from causalbound.solve.engines import Engine, engine
+from causalbound.solve.engines import SMALL, Engine, engine
 from causalbound.solve.highs import Proposal
 from causalbound.solve.system import Form, Forms, System
 from causalbound.tolerances import EPSILON, SAME, SHARP_WITHIN, ZERO_MASS
@@ -86,7 +86,9 @@ class Polytope:
         self._tolerance = float(np.clip(SHARP_WITHIN * self.system.finest, ZERO_MASS, SAME))
         # Whether the solver ever had time to spare, and still gave nothing that was tight.
         self.has_failed = False
+        # The last optimum that is a model, and the form that it is for.
         self._member: Optimum | None = None
+        self._member_form = self._nothing
         self._grace = deadline.GRACE_SECONDS
 
     @cached_property
@@ -99,8 +101,13 @@ class Polytope:
 
     def member(self, clock: Clock) -> Optimum:
         """Some model, if one can be found. Raises InfeasibleError if there is provably none."""
-        # The bounds that are asked for next need time as well, and may yet find a model.
-        return self._member or self.minimize(self._nothing, clock.share(2))
+        if self._member:
+            return self._member
+        # A large LP finds a model on its way to the lower bound, which is asked for next.
+        is_ahead = self.domain.columns >= SMALL and self.program.objective.is_linear
+        form = self.form(self.program.objective) if is_ahead else self._nothing
+        # The bounds need time as well, and may yet find a model.
+        return self.minimize(form, clock.share(2))
 
     def minimize(
         self, form: Form, clock: Clock, report: Callable[[float], None] | None = None
@@ -115,6 +122,8 @@ class Polytope:
                 size = np.abs(multipliers).sum() + np.abs(form.weights).sum() + abs(form.constant)
                 report(self.lagrangian(form, multipliers) - ROUNDINGS * EPSILON * float(size))
 
+        if self._member and self._member.is_tight and self._member_form.equals(form):
+            return self._member
         found: list[Optimum] = []
         for magnification in _MAGNIFICATIONS:
             with self._seconds(clock) as seconds:
@@ -128,7 +137,7 @@ class Polytope:
             self.has_failed = True
         best = max(found, key=lambda one: (one.fits, one.bound - one.value - one.value_error))
         if best.fits:
-            self._member = best
+            self._member, self._member_form = best, form
         return best
 
     def check(self, form: Form, proposal: Proposal) -> Optimum:
@@ -182,7 +191,7 @@ class Polytope:
             with self._seconds(clock) as seconds:
                 proof = self.check(self._nothing, self._engine.nearest(seconds, magnification))
             if proof.fits:
-                self._member = proof
+                self._member, self._member_form = proof, self._nothing
                 return
             if proof.bound > max(10 * proof.rounding_error, self._tolerance / 2):
                 raise InfeasibleError(self, proof)

@@ -31,6 +31,9 @@ class Form(NamedTuple):
     def at(self, point: Floats) -> float:
         return float(self.weights @ point) + self.constant
 
+    def equals(self, other: "Form") -> bool:
+        return self.constant == other.constant and np.array_equal(self.weights, other.weights)
+
     def plus(self, factor: float, other: "Form") -> "Form":
         return Form(self.weights + factor * other.weights, self.constant + factor * other.constant)
 
