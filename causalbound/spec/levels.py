@@ -11,8 +11,8 @@ from causalbound.problem.variable import Variable
 from causalbound.spec.schema import Cut
 from causalbound.spec.words import folded, listed, number, shown, tidy
 
-# Over all variables together.
-MAX_LEVELS = 1_000_000
+# Over all variables together. No mean over more levels could be written out.
+MAX_LEVELS = 200_000
 BOOLEANS = ("false", "true")
 
 
@@ -82,9 +82,14 @@ class Scale:
 
 def declare(name: str, levels: int | list[str] | Cut, room: int, where: Location) -> Scale:
     """The scale that a declaration gives. `room` is how many levels are left of the limit."""
+    listing = levels.cut if isinstance(levels, Cut) else levels
+    if (listing if isinstance(listing, int) else len(listing)) > room:
+        message = (
+            f"a spec may declare {MAX_LEVELS:,} levels in all. If {name} is a measurement, write "
+            f"{declaration(name, 'numeric')}."
+        )
+        raise TooLargeError(message, where)
     if isinstance(levels, int):
-        if levels > room:
-            raise TooLargeError(f"a spec may declare {MAX_LEVELS:,} levels in all.", where)
         return Scale(Variable(name, *_counted(levels)))
     if isinstance(levels, Cut):
         return _binned(name, levels, where)

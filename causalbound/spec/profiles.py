@@ -110,11 +110,13 @@ def roles(variables: list[Profile]) -> tuple[Profile, Profile]:
     """A treatment and an outcome: by their names, or else the last columns with few levels."""
     ranked = sorted(variables, key=lambda it: (it.is_numeric, len(it.labels) > 2, -it.column.index))
     treatment = next((it for it in ranked if TREATMENT.fullmatch(it.title)), None)
+    discrete = [it for it in ranked if not it.is_numeric]
+    if treatment is None and len(discrete) == 1:
+        treatment = discrete[0]
     rest = [it for it in ranked if it is not treatment]
-    outcome = next((it for it in rest if OUTCOME.fullmatch(it.title)), None)
-    if outcome is None:
-        # With one discrete column, that is the treatment, since a number cannot be set.
-        outcome = rest[1] if treatment is None and rest[1].is_numeric else rest[0]
+    # Three words or more seldom have a mean.
+    measures = [it for it in rest if len(it.labels) == 2 or it.numbers]
+    outcome = next((it for it in rest if OUTCOME.fullmatch(it.title)), (measures or rest)[0])
     return treatment or next(it for it in rest if it is not outcome), outcome
 
 
