@@ -10,6 +10,8 @@ T = TypeVar("T", bound=Hashable)
 
 @dataclass(frozen=True)
 class Graph:
+    """A causal graph over observable variables. A latent is the set of its children."""
+
     # Keys are in topological order, and each variable's parents are in that order too.
     parents: Mapping[str, tuple[str, ...]]
     # Each has two children or more, and none lies inside another.
@@ -101,14 +103,15 @@ def linked(links: Iterable[Collection[int]]) -> tuple[list[tuple[int, ...]], dic
 
 
 def grouped(items: Iterable[T], links: Sequence[Collection[int]]) -> list[list[T]]:
-    """Items whose links meet, in the order of `linked`. Those without a link are one group."""
-    spare = [min((min(link, default=0) for link in links), default=0) - 1]
-    links = [link or spare for link in links]
-    groups, group_of = linked(links)
+    """The items in groups whose links meet. Those without a link are one group, the first."""
+    items = list(items)
+    groups, group_of = linked(link for link in links if link)
+    unlinked = [item for item, link in zip(items, links, strict=True) if not link]
     members: list[list[T]] = [[] for _ in groups]
     for item, link in zip(items, links, strict=True):
-        members[group_of[min(link)]].append(item)
-    return members
+        if link:
+            members[group_of[min(link)]].append(item)
+    return [unlinked, *members] if unlinked else members
 
 
 def maximal_sets(sets: Iterable[frozenset[str]]) -> tuple[frozenset[str], ...]:

@@ -8,9 +8,10 @@ from causalbound.arrays import Floats, Ints, Sparse
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Each array has an item for each row. Rows that agree in all but their weight may be merged.
+    """The rows of a table. Those that agree in all but their weight may be merged into one.
 
-    A table of plain counts needs no rows of its own: `Table.rows` gives one for each cell.
+    Each array has an item for each row. A table of plain counts needs no rows of its own:
+    `Table.rows` gives one for each cell.
     """
 
     # Rows by the table's cells. A row lies in one cell, unless its number was shared among knots.

@@ -96,6 +96,7 @@ class Table:
 
     @property
     def has_numbers(self) -> bool:
+        """Whether the table has data, and is not just the name of a distribution."""
         return len(self.cells) > 0
 
     @property

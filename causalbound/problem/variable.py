@@ -33,6 +33,8 @@ class Numeric:
 
 @dataclass(frozen=True)
 class Variable:
+    """An observable variable. A level is a position in `labels`."""
+
     name: str
     labels: tuple[str, ...]
     # What each level counts as in a mean: its number, or its position if labels are words.

@@ -25,6 +25,8 @@ TOO_DEEP = f"the spec is nested more than {MAX_YAML_DEPTH} levels deep. Flatten 
 
 @dataclass(frozen=True)
 class Document:
+    """A spec as nested mappings, lists and text, with the line of each part."""
+
     name: str
     content: Any
     lines: Mapping[Path, int] = field(default_factory=dict)
@@ -57,6 +59,7 @@ def from_mapping(source: Mapping[str, Any]) -> Document:
 
 
 def from_yaml(text: str, name: str) -> Document:
+    """The document that a YAML text holds. `name` is its file."""
     if len(text) > MAX_SPEC_CHARACTERS:
         message = f"a spec may have {MAX_SPEC_CHARACTERS:,} characters. Move its data to a file."
         raise TooLargeError(message, Location(name))
@@ -95,6 +98,8 @@ def _line(event: Any) -> int:
 
 
 class _Builder:
+    """Builds a document from the events of the YAML parser, within the limits on its size."""
+
     def __init__(self, events: Iterator[Any], name: str) -> None:
         self.events = events
         self.name = name

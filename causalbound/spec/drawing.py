@@ -45,6 +45,8 @@ def check_size(nodes: int, edges: int, where: Location) -> None:
 
 @dataclass
 class Drawing:
+    """A graph as it was drawn, with its latents still nodes."""
+
     # In order of first appearance, each with its parents.
     parents: dict[str, set[str]] = field(default_factory=dict)
     bidirected: list[tuple[str, str]] = field(default_factory=list)

@@ -25,6 +25,8 @@ class Bundle:
 
 @dataclass(frozen=True)
 class Files:
+    """Opens the files that a spec names: from its folder, or from its bundle."""
+
     folder: str = ""
     bundle: Bundle | None = None
 

@@ -23,6 +23,7 @@ def meaning(label: str) -> float | str:
 
 
 def declaration(name: str, levels: str) -> str:
+    """A line of `variables` in quotes, for a message that suggests it."""
     return f"'variables: {{{name}: {levels}}}'"
 
 
@@ -31,10 +32,15 @@ class Scale:
     """A variable, with what only reading needs to know about its levels."""
 
     variable: Variable
-    is_numeric: bool = True
+    # Whether its levels count as numbers of their own, and not as their positions.
+    has_number_labels: bool = True
     has_mean: bool = True
     # False if its last level stands for empty cells, which are neither above nor below the others.
     has_order: bool = True
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.has_number_labels
 
     @cached_property
     def _exact(self) -> Mapping[str, int]:
@@ -70,6 +76,7 @@ class Scale:
         return replace(self, variable=variable, has_mean=False, has_order=False)
 
     def no_such_level(self, label: str) -> str:
+        """The message for a label that is not a level."""
         variable = self.variable
         mend = "Mend it, or declare the levels under 'variables'."
         if variable.cuts:
@@ -111,12 +118,12 @@ def _counted(size: int) -> tuple[tuple[str, ...], tuple[float, ...]]:
 def labelled(name: str, labels: tuple[str, ...], declared: bool) -> Scale:
     """The scale with these levels. Numbers count as themselves, and words as their positions."""
     numbers = tuple(value for label in labels if (value := number(label)) is not None)
-    is_numeric = len(numbers) == len(labels)
+    are_numbers = len(numbers) == len(labels)
     scores = _counted(len(labels))[1]
-    if is_numeric:
+    if are_numbers:
         # In order of size, so that the second of two levels is the higher one however it is named.
         scores, labels = zip(*sorted(zip(numbers, labels, strict=True)), strict=True)
-    return Scale(Variable(name, labels, scores, declared=declared), is_numeric)
+    return Scale(Variable(name, labels, scores, declared=declared), are_numbers)
 
 
 def _binned(name: str, bins: Cut, where: Location) -> Scale:

@@ -212,6 +212,7 @@ def json_schema() -> dict[str, Any]:
 
 
 def validate(document: Document) -> Spec:
+    """The keys of a document. Of several faults, the one most likely the cause is reported."""
     if not isinstance(document.content, dict):
         cause = "is not a mapping of keys" if document.content else "is empty"
         message = f"the spec {cause}. It needs 'graph:' and 'query:'; see `causalbound init`."

@@ -20,18 +20,19 @@ def number(word: str) -> float | None:
 
 
 def fraction(word: str) -> float | None:
-    """A number, or a ratio of two."""
+    """The value of a number or of a ratio of two, if the word is one."""
     above, slash, below = word.partition("/")
     top, bottom = number(above), number(below) if slash else 1.0
     return top / bottom if top is not None and bottom and math.isfinite(top / bottom) else None
 
 
 def tidy(word: str) -> str:
-    """Without stray spaces, and with accents composed."""
+    """A word without stray spaces, and with its accents composed."""
     return " ".join(unicodedata.normalize("NFC", word).split())
 
 
 def folded(word: str) -> str:
+    """A word as it is compared when letter case does not matter."""
     return tidy(unicodedata.normalize("NFKC", word)).casefold()
 
 
@@ -50,6 +51,7 @@ def shown(word: str, length: int = 80) -> str:
 
 
 def listed(words: Iterable[str], most: int = 12) -> str:
+    """Some words for a message, with commas between them, and at most `most` of them."""
     items = [word if word.isprintable() and len(word) < 40 else shown(word, 40) for word in words]
     return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
 

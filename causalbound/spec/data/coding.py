@@ -121,6 +121,7 @@ class Coder:
         return self.levels.codes.get(meaning(label))
 
     def is_declared(self, word: str) -> bool:
+        """Whether a word is a declared level of the variable."""
         return isinstance(self.levels, Scale) and self.levels.find(word) is not None
 
     def _code(self, word: str, line: int) -> int:
@@ -137,7 +138,7 @@ class Coder:
 
     def _level(self, word: str, scale: Scale) -> int:
         # A declared level wins over a spelling of "missing": NA may be North America.
-        if not scale.is_numeric and (level := scale.find(word)) is not None:
+        if not scale.has_number_labels and (level := scale.find(word)) is not None:
             return level
         if is_missing(word):
             return MISSING

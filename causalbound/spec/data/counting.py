@@ -33,6 +33,8 @@ Kind = Literal["counts", "weights", "probabilities"]
 
 @dataclass(frozen=True)
 class Counts:
+    """The tallied rows of one table, with labels still held as codes."""
+
     where: Location
     kind: Kind
     # A column for each slot, with 0 for a fixed condition, and then one for clusters, if any.
@@ -43,7 +45,9 @@ class Counts:
 
 
 @dataclass
-class Counter:
+class RowCounter:
+    """Reads the rows of one sheet into a tally."""
+
     sheet: Sheet
     layout: ColumnRoles
     distribution: Distribution
@@ -57,6 +61,7 @@ class Counter:
     filtered: int = 0
 
     def count(self) -> Counts:
+        """The counts of all rows, without any row of units or of totals."""
         sheet, layout = self.sheet, self.layout
         batches = filter(len, sheet.batches)
         if (first := next(batches, None)) is None:
@@ -113,6 +118,7 @@ class Counter:
         self.variables = {it.column.index: it.is_declared for it in self.coders if it}
 
     def _used(self) -> margins.Declared:
+        """The columns in use, each with its test for a declared level."""
         numeric = {column.index: lambda _: False for column in (self.mass, self.weight) if column}
         return {**self.variables, **numeric}
 
@@ -137,6 +143,7 @@ class Counter:
         return str(self.sheet.at(batch.lines[0]))
 
     def _adds_up(self, row: Batch) -> bool:
+        """Whether a row's frequency is the sum of all those that were read before it."""
         if self.mass is None or self.weight is not None:
             return False
         total = self.excluded + sum(chunk.sums.sum(axis=0) for chunk in self.tally.chunks)

@@ -27,6 +27,7 @@ NEWLINE, QUOTE, SPACE = b'\n" '
 
 
 def read_delimited(stream: TextIO, path: str, wanted: Sequence[str]) -> Sheet:
+    """The sheet of a text file, whose header is the line with most of the wanted names."""
     lines = _lines(stream, path)
     top = [line.removeprefix("\ufeff") for line in islice(lines, MAX_TITLE_LINES + 1)]
     if any("\0" in line for line in top):
@@ -47,7 +48,7 @@ def read_delimited(stream: TextIO, path: str, wanted: Sequence[str]) -> Sheet:
     body = _Body(path, header, delimiter, top[start], end)
     batches = body.batches("".join(top[end:]), stream)
     where = Location(path, start + 1)
-    return Sheet(where, header, batches, delimiter, is_typed=True, empty_rows=body.empty_rows)
+    return Sheet(where, header, batches, delimiter, is_hand_made=True, empty_rows=body.empty_rows)
 
 
 def _lines(stream: TextIO, path: str) -> Iterator[str]:
@@ -103,6 +104,8 @@ def _gather(data: NDArray[np.uint8], starts: Ints, ends: Ints) -> Cells:
 
 
 class _Body:
+    """The lines below a header."""
+
     def __init__(self, path: str, header: list[str], delimiter: str, text: str, line: int) -> None:
         self.path = path
         self.header = header
@@ -120,7 +123,7 @@ class _Body:
             block = ""
 
     def split(self, block: str) -> Batch | None:
-        """None unless each line is one full row, with quotes only where CSV puts them."""
+        """The rows of a block, or None unless each line is one full row with regular quotes."""
         if len(block) < SMALL_BLOCK or "\0" in block or self.header_text in block:
             return None
         if self.delimiter == " " and any(gap in f"\n{block}" for gap in ("  ", "\n ", " \n")):
@@ -179,6 +182,7 @@ class _Body:
         return batch_of(lines, rows)
 
     def is_data(self, row: list[str], line: int) -> bool:
+        """Whether a row is neither empty nor a repeated header. A short one is padded."""
         text, width = "".join(row), len(self.header)
         if not text.strip():
             self.empty_rows += [line] * (len(row) > 1)

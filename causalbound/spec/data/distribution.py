@@ -24,6 +24,8 @@ class Slot:
 
 @dataclass(frozen=True)
 class Distribution:
+    """The columns of a table, as its `distribution` names them."""
+
     sentence: Sentence
     arms: tuple[Slot, ...]
     given: tuple[Slot, ...]
@@ -37,6 +39,7 @@ class Distribution:
 
     @property
     def conditions(self) -> int:
+        """How many leading columns name the stratum."""
         return len(self.arms) + len(self.given)
 
     def selected(self, variable: str, label: str) -> "Distribution":

@@ -32,7 +32,7 @@ def read_frame(frame: Any, where: Location) -> Sheet:
         raise InvalidError(message, where)
     header = [name for key in keys for name in header_names([str(key)])]
     orders = {index: order for index, it in enumerate(columns) if (order := _order(it))}
-    return Sheet(where, header, slices(columns, size, 0), orders=orders)
+    return Sheet(where, header, slices(columns, size, 0), has_lines=False, orders=orders)
 
 
 def slices(columns: Sequence[Any], size: int, before: int) -> Iterator[Batch]:
@@ -45,7 +45,7 @@ def slices(columns: Sequence[Any], size: int, before: int) -> Iterator[Batch]:
 
     for first in range(0, size, BATCH_ROWS):
         rows = np.arange(first, min(first + BATCH_ROWS, size))
-        yield Batch(-1 - before - rows, rows, read)
+        yield Batch(before + rows + 1, rows, read)
 
 
 def _order(column: Any) -> list[str]:

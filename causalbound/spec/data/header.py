@@ -14,6 +14,7 @@ IGNORED = str.maketrans("", "", " \"'\ufeff")
 
 
 def bare(name: str) -> str:
+    """A name without the spaces and quotes that its spellings may differ by."""
     return tidy(name).translate(IGNORED)
 
 
@@ -44,6 +45,8 @@ def check_title(rows: Iterable[Sequence[str]], header: Sequence[str], path: str)
 
 
 class Header:
+    """The names of a sheet's columns, which may be spelt in another letter case."""
+
     def __init__(self, names: Sequence[str], taken: Iterable[str], where: Location) -> None:
         """A column named exactly as one of `taken` is not given to a name in another case."""
         self.names = names
@@ -57,6 +60,7 @@ class Header:
                 self.loose.setdefault(name.casefold(), []).append(index)
 
     def find(self, name: str) -> int | None:
+        """The position of the column with this name, if there is one."""
         found = self.exact.get(bare(name)) or self.loose.get(bare(name).casefold())
         if found and len(found) > 1:
             message = f"{len(found)} columns are named {shown(name)}. Rename all but one."
@@ -64,6 +68,7 @@ class Header:
         return found[0] if found else None
 
     def require(self, name: str, mend: str) -> int:
+        """The position of the column with this name. `mend` ends the error for none."""
         if (index := self.find(name)) is not None:
             return index
         names = [name for name in self.names if name]

@@ -22,6 +22,8 @@ FREQUENCY = re.compile(r"counts?|_?freq(uency)?|n", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class ColumnRoles:
+    """The position of the column that has each job in a table."""
+
     # For each slot. A fixed condition need not have a column.
     slots: tuple[int | None, ...]
     count: int | None
@@ -35,10 +37,12 @@ class ColumnRoles:
 
     @property
     def mass(self) -> int | None:
+        """The column of counts or of probabilities, if there is one."""
         return self.prob if self.count is None else self.count
 
 
 def column_names(slots: Sequence[Slot], keys: DataKeys, where: Location) -> list[str]:
+    """The name of each slot's column, after the table's `columns`."""
     renamed = {bare(term): column for term, column in keys.columns.items()}
     terms = {bare(slot.name): slot.name for slot in slots}
     for term in keys.columns:
@@ -139,6 +143,7 @@ def _frequency_column(
         return numeric[-1] if numeric else None
 
     def fill_a_grid(without: Collection[int]) -> bool:
+        """Whether the other columns have no repeated row, and over half of their combinations."""
         rest = [columns[index] for index in named if index not in without]
         if math.prod(len(words) for words, _ in rest) >= 2 * len(head):
             return False

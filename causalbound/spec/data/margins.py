@@ -27,7 +27,7 @@ def starts_with_units(head: Batch, sheet: Sheet, used: Declared) -> bool:
     def below(column: int) -> list[str]:
         return [word for word in distinct(head.column(column)[1:])[0] if not is_missing(word)]
 
-    if not sheet.is_typed:
+    if not sheet.is_hand_made:
         return False
     for column, is_level in used.items():
         (word,) = head.row(0, [column])
@@ -79,7 +79,7 @@ def is_total(last: Batch, head: Batch, sheet: Sheet, variables: Declared, adds_u
 def refuse_subtotals(
     head: Batch, sheet: Sheet, variables: Declared, unused: list[int], mass: Column | None
 ) -> None:
-    """Rows of totals that only an unused column marks. Among units, only the first is looked at."""
+    """Refuses rows of totals that an unused column marks. Among units, only the first can."""
     for column in unused if mass else {0} - variables.keys():
         words, codes = distinct(head.column(column))
         marked = np.array([is_total_word(word) for word in words])[codes]

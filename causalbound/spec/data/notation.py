@@ -46,6 +46,7 @@ def _with_point(text: str, mark: str) -> str | None:
 
 
 def looks_numeric(text: str) -> bool:
+    """Whether the text is a number or a percentage, with either decimal mark."""
     return any(_with_point(text.removesuffix("%").strip(), mark) for mark in GROUPED)
 
 
@@ -92,12 +93,13 @@ class Column:
     def of(cls, sheet: Sheet, index: int, head: Batch, levels: Scale | None = None) -> "Column":
         """The column as its first rows show it. `levels` are those declared for its variable."""
         marks = decimal_marks(
-            head.column(index).tolist() if sheet.is_typed else (), sheet.delimiter
+            head.column(index).tolist() if sheet.is_hand_made else (), sheet.delimiter
         )
         labels = sheet.labels.get(index, {})
         return cls(sheet, index, marks, labels if _prefers_labels(labels, levels) else {})
 
     def cells(self, batch: Batch) -> Cells:
+        """The column's cells in a batch, with value labels in place of codes if it uses them."""
         if not self.labels:
             return batch.column(self.index)
         words, codes = distinct(batch.column(self.index))
@@ -123,6 +125,7 @@ class Column:
         return _with_point(text, ".") or _with_point(text, ",") or text
 
     def error(self, batch: Batch, row: int, cause: str) -> Exception:
+        """The error for one cell, with its line, its text and its column."""
         (text,) = texts(self.cells(batch.take(slice(row, row + 1))))
         return self.sheet.error(batch.lines[row], f"{shown(text)} in column {self.name} {cause}")
 

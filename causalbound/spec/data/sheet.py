@@ -24,7 +24,7 @@ HEAD_ROWS = 5_000
 class Batch:
     """Some rows of a sheet, in order. A column costs nothing until it is asked for."""
 
-    # Where each row is in its file.
+    # The line of each row in its file or, where there are no lines, its number from 1.
     lines: Ints
     # `read(column, rows)` gives the cells, so `rows` are positions in whatever holds them.
     rows: Ints
@@ -46,13 +46,17 @@ class Batch:
 
 @dataclass(frozen=True)
 class Sheet:
+    """A header and the rows below it, which can be read once."""
+
     # The place of the header.
     where: Location
     header: Sequence[str]
     batches: Iterator[Batch]
     delimiter: str = ","
+    # False for a data frame, and for rows given in Python.
+    has_lines: bool = True
     # Whether people lay such a file out by hand, with units, totals and empty rows.
-    is_typed: bool = False
+    is_hand_made: bool = False
     # The value labels of Stata and SPSS, by column.
     labels: Mapping[int, Mapping[float | str, str]] = field(default_factory=dict)
     # The categories of each ordered column of a frame, lowest first.
@@ -62,24 +66,28 @@ class Sheet:
     empty_rows: list[int] = field(default_factory=list)
 
     def at(self, line: int) -> Location:
-        """Rows that have no lines, as in a frame, are numbered from -1 downwards."""
-        if line < 0:
-            return Location(f"{self.where.file}, row {-line}")
-        return Location(self.where.file, int(line))
+        """The place of a row, from its item in `Batch.lines`."""
+        if self.has_lines:
+            return Location(self.where.file, int(line))
+        return Location(f"{self.where.file}, row {line}")
 
     def error(self, line: int, message: str) -> InvalidError:
         return InvalidError(message, self.at(line))
 
 
 def as_cells(words: Iterable[str]) -> Cells:
+    """Some words as UTF-8 bytes, cut off just past the limit."""
     return np.array([word.encode(errors="replace")[: MAX_CELL_BYTES + 1] for word in words], "S")
 
 
 def texts(cells: Cells) -> list[str]:
+    """Some cells as text, without the spaces round them."""
     return [as_text(cell).strip() for cell in cells.tolist()]
 
 
 def batch_of(lines: Sequence[int], rows: Sequence[Sequence[str]]) -> Batch:
+    """The batch of some rows of text, which stand on these lines."""
+
     def read(index: int, which: Ints) -> Cells:
         return as_cells([rows[row][index] for row in which.tolist()])
 

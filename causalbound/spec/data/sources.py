@@ -24,7 +24,10 @@ Place = Callable[..., Location]
 
 @contextmanager
 def open_sheet(data: Any, wanted: Sequence[str], files: Files, place: Place) -> Iterator[Sheet]:
-    """`wanted` are the names that the header should hold. `place(i)` is where inline row i is."""
+    """The sheet of a table's `data`, whose header should hold the `wanted` names.
+
+    `place()` is where `data` stands in the spec, and `place(i)` where its inline row i does.
+    """
     if isinstance(data, list | tuple):
         yield _inline(data, place)
     elif not isinstance(data, str | os.PathLike):
@@ -71,6 +74,7 @@ def _unpacked(stream: BinaryIO, path: str) -> tuple[BinaryIO, str]:
 
 @contextmanager
 def _library_errors(path: str) -> Iterator[None]:
+    """Turns the failures of the library that reads a file into messages about that file."""
     try:
         yield
     except ImportError as error:
@@ -94,7 +98,7 @@ def _inline(rows: Sequence[Any], place: Place) -> Sheet:
             message = "each row of 'data' should be a mapping, such as {X: 0, Y: 1, count: 14}."
             raise InvalidError(message, place(index))
     keys = list(dict.fromkeys(key for row in rows for key in row))
-    lines = [place(index).line or -1 - index for index in range(len(rows))]
+    lines = [place(index).line or index + 1 for index in range(len(rows))]
 
     def read(index: int, which: Ints) -> Cells:
         key = keys[index]
@@ -110,4 +114,5 @@ def _inline(rows: Sequence[Any], place: Place) -> Sheet:
     if not rows:
         raise InvalidError("'data' has no rows. Add some, or leave the key out.", place())
     header = [name for key in keys for name in header_names([str(key)])]
-    return Sheet(place(), header, iter([Batch(np.array(lines), np.arange(len(rows)), read)]))
+    batch = Batch(np.array(lines), np.arange(len(rows)), read)
+    return Sheet(place(), header, iter([batch]), has_lines=place().line is not None)

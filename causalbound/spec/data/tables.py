@@ -11,7 +11,7 @@ from causalbound.arrays import Bools, Floats, Ints, Sparse, renumber
 from causalbound.errors import InvalidError, Location
 from causalbound.problem.sample import Sample
 from causalbound.problem.table import MISSING, Table
-from causalbound.spec.data.counting import MAX_COUNT, Counter, Counts, is_empty
+from causalbound.spec.data.counting import MAX_COUNT, Counts, RowCounter, is_empty
 from causalbound.spec.data.distribution import Distribution
 from causalbound.spec.data.header import Header, bare
 from causalbound.spec.data.layout import column_names, lay_out
@@ -54,7 +54,9 @@ class Draft:
             layout = lay_out(header, slots, names, keys, levels)
             renamed = {bare(term): column for term, column in keys.columns.items()}
             rows = RowFilter(event, sheet, header, renamed, parameters) if event else None
-            counts = Counter(sheet, layout, self.distribution, levels, keys.missing, rows).count()
+            counts = RowCounter(
+                sheet, layout, self.distribution, levels, keys.missing, rows
+            ).count()
         if keys.n is not None and (counts.kind != "probabilities" or not 0 < keys.n <= MAX_COUNT):
             message = (
                 "'n' is the size of the sample, above 0, behind a column called prob. Counts give "

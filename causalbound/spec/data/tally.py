@@ -41,13 +41,15 @@ class Chunk:
 
 @dataclass
 class Tally:
+    """The rows read so far, merged from time to time."""
+
     where: Location
     chunks: list[Chunk] = field(default_factory=list)
     # The entries of all chunks together.
     entries: int = 0
 
     def add(self, columns: Sequence[NDArray[Any]], amounts: Sequence[Floats]) -> None:
-        """`amounts` holds each row's share of each of the `SUMS`."""
+        """Takes in some rows. `amounts` holds each row's share of each of the `SUMS`."""
         if all(column.dtype.kind == "i" for column in columns):
             sizes = [int(column.max()) + 2 for column in columns]
             if (grid := math.prod(sizes)) < len(amounts[ROWS]):

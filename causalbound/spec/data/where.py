@@ -24,6 +24,8 @@ FALSE, UNKNOWN, TRUE = 0.0, 0.5, 1.0
 
 @dataclass
 class RowFilter:
+    """Judges the rows of one sheet by a table's `where`."""
+
     sentence: Sentence
     sheet: Sheet
     header: Header

@@ -22,6 +22,7 @@ CELL = re.compile(ADDRESS.pattern + rb"[^<>]*?(?:/>|>(?:[^<]++|<(?!/?c[ >]))*+</
 
 
 def read_workbook(stream: BinaryIO, path: str, wanted: Sequence[str]) -> Sheet:
+    """The visible sheet that has most of the wanted names in a row near its top."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     content = loaded(stream, path)
@@ -69,7 +70,7 @@ def read_workbook(stream: BinaryIO, path: str, wanted: Sequence[str]) -> Sheet:
     batches = iter([batch_of(lines, [rows[line - 1] for line in lines])])
     empty = [line for line in empty if lines and line < lines[-1]]
     where = Location(path, start + 1)
-    return Sheet(where, header, batches, is_typed=True, empty_rows=empty, notes=notes)
+    return Sheet(where, header, batches, is_hand_made=True, empty_rows=empty, notes=notes)
 
 
 def _rows(sheet: Any, count: int | None = None) -> list[list[str]]:
