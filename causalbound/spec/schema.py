@@ -196,6 +196,7 @@ EXAMPLES = {
     "graph": "graph: X -> Y; X <-> Y",
     "query": "query: ATE(X, Y)",
     "cut": "{cut: [30, 50]}",
+    "range": "{range: [0, 100]}",
 }
 MENDS = {
     "string_type": "should be text. Put quotes round it if it holds ': ' or starts with a bracket",

@@ -146,6 +146,9 @@ class Sightings:
             message = f"{self.name} is numeric, but no table has a number for it. Add its data."
             raise InvalidError(message, self.where)
         seen = min(self.numbers), max(self.numbers)
+        if self.limits is None and seen[0] == seen[1]:
+            message = f"{self.name} shows only one number, which makes no range. Give both ends."
+            raise InvalidError(message, self.where)
         numeric = Numeric(*(self.limits or seen), seen, is_observed=self.limits is None)
         return Scale(Variable(self.name, ("number",), (0.0,), numeric=numeric))
 

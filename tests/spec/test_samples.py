@@ -82,6 +82,7 @@ def test_a_column_may_turn_out_numeric_late_or_in_another_table(write, monkeypat
             "line 9: '-99' in column 'Y' is outside the range [0, inf]",
         ),
         ("1", 0, {"range": [5, 0]}, "Write the lower end first"),
+        ("1", 0, {"range": None}, "'range' is missing"),
         ("1", 0, {"range": [0]}, "should be two numbers"),
         ("1", 0, {"range": [0, 1], "cut": [3]}, "either a range or a cut"),
     ],
@@ -100,6 +101,7 @@ def test_a_table_cannot_set_a_number(spec_of, refusal):
 
 def test_a_numeric_variable_needs_numbers(spec_of, refusal):
     assert "no table has a number" in refusal(spec_of("X,Y\n0,NA\n", {"Y": "numeric"}))
+    assert "makes no range" in refusal(spec_of("X,Y\n0,3\n", {"Y": {"range": "observed"}}))
 
 
 def test_frequencies_of_numbers_are_asked_about(spec_of, refusal):

@@ -68,7 +68,7 @@ def lay_out(
         mend = (
             f"Name it with 'columns: {{{slot.name}: ...}}', or if "
             f"{slot.variable} was not measured, leave it out of the table's 'distribution' or "
-            "list it under 'latent'."
+            "draw it and list it under 'latent'."
         )
         is_optional = slot.level is not None and name == slot.name
         columns.append(header.find(name) if is_optional else header.require(name, mend))
