@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from causalbound.errors import CausalboundError, TooLargeError, UndefinedError
@@ -19,7 +19,6 @@ from causalbound.statistics.fit import Fitted, fitted
 from causalbound.symbolic.bounds import Parts, bounds, joined
 from causalbound.symbolic.design import Design, compile_design, named
 from causalbound.symbolic.implications import implications
-from causalbound.symbolic.linear import Linear
 from causalbound.symbolic.reading import DataValues
 from causalbound.symbolic.refusals import NoFormulaError, NotLinearError
 from causalbound.symbolic.values import Value
@@ -71,15 +70,17 @@ class Formulas:
     def with_implications(self, result: FormulaResult) -> FormulaResult:
         """The result with what the model implies for the data, or a note on why not."""
         try:
-            design, (inequalities, equalities) = self._derived(implications)
+            design, found = self._derived(implications)
         except NoFormulaError as error:
             note = f"The testable implications are not listed: {error.cause}."
             return replace(result, notes=(note,))
         build = QuantityBuilder(design.symbols)
+        inequalities, equalities = ([build.sides(form) for form in forms] for forms in found)
 
-        def lines(forms: list[Linear], relation: str, notation: Notation) -> tuple[str, ...]:
-            between = f" {notation.sign(relation)} "
-            return tuple(between.join(map(notation.write, build.sides(form))) for form in forms)
+        def lines(
+            pairs: list[tuple[Quantity, Quantity]], sign: str, by: Notation
+        ) -> tuple[str, ...]:
+            return tuple(f" {by.sign(sign)} ".join(map(by.write, sides)) for sides in pairs)
 
         return replace(
             result,
@@ -153,7 +154,7 @@ class Formulas:
         return self._at_data(answer, query, low.value, high.value, why)
 
     def _side(self, design: Design, parts: Parts, sign: int, reading: DataValues | None) -> _Side:
-        build = QuantityBuilder(design.symbols)
+        build = cache(QuantityBuilder(design.symbols))
 
         def written(terms: list[Value], notation: Notation) -> tuple[str, ...]:
             return tuple(notation.write(build(term)) for term in terms)

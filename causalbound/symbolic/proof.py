@@ -15,7 +15,7 @@ from causalbound.model.polynomial import ONE, Polynomial
 from causalbound.model.program import Program, Row
 from causalbound.model.quantities import Translator
 from causalbound.plan import CompiledProblem, Linear
-from causalbound.problem.expression import Number, Probability, Quantity
+from causalbound.problem.expression import Probability, Quantity
 from causalbound.problem.problem import Assumption
 from causalbound.problem.text import text
 from causalbound.results.explanation import Certificate, Constraint, Proof
@@ -24,10 +24,10 @@ from causalbound.solve.interval import End, Interval
 from causalbound.solve.linear import linear_range
 from causalbound.solve.polytope import Polytope
 from causalbound.solve.refutation import listed
+from causalbound.symbolic import writer
 from causalbound.symbolic.inequality import Inequality, RoundingNotation, by_strata, sum_of
 from causalbound.symbolic.responses import Responses
 from causalbound.symbolic.shortest import shortest
-from causalbound.symbolic.writer import signed_sum
 from causalbound.tolerances import SAME, SHARP_WITHIN
 
 # The digits of the largest multiplier that are kept. The rest is the solver's rounding.
@@ -142,7 +142,7 @@ class DualProofs:
             for atom, weight in linear.terms.items()
             if isinstance(atom, frozenset) and atom and entries.variable_of(min(atom)) != COMPLETION
         )
-        return signed_sum([*parts, (float(linear.constant), Number(1))])
+        return writer.signed_sum([*parts, (float(linear.constant), writer.ONE)])
 
     def _is_general(self, program: Program, used: list[Row]) -> bool:
         """Whether nothing was put in from the data, in the objective, the rows or the states."""

@@ -23,6 +23,7 @@ from causalbound.symbolic.symbols import Symbols
 from causalbound.symbolic.values import Factors, Value
 
 MAX_CHARACTERS = 200_000
+# What a constant multiplies. It is told apart by identity, which is quicker than equality.
 ONE: Quantity = Number(1)
 
 # A weight with what it multiplies.
@@ -51,10 +52,11 @@ class CachingLatexNotation(CachingNotation, LatexNotation):
 
 def signed_sum(summands: Iterable[Summand]) -> Quantity:
     """The sum, with what is added before what is subtracted, and a constant first or last."""
-    ordered = sorted(summands, key=lambda pair: (pair[0] < 0, (pair[0] < 0) == (pair[1] == ONE)))
+    ordered = sorted(summands, key=lambda pair: (pair[0] < 0, (pair[0] < 0) == (pair[1] is ONE)))
     total: Quantity | None = None
     for weight, item in (pair for pair in ordered if pair[0]):
-        term = _times(_number(max(weight, -weight)), item)
+        size = max(weight, -weight)
+        term = item if size == 1 else _times(_number(size), item)
         if weight < 0:
             total = Arithmetic("-", total or Number(0), term)
         else:
@@ -72,9 +74,11 @@ class QuantityBuilder:
     def __call__(self, value: Value) -> Quantity:
         """The value as a sum, with one fraction for each denominator."""
         over: dict[Factors, list[Summand]] = {}
+        if (linear := value.linear) is not None:
+            return signed_sum(map(self._multiplied, self._summands(linear)))
         for factors, form in sorted(value.groups.items(), key=lambda g: _place(Value(dict([g])))):
             summands = self._summands(form)
-            if (above := self._product(factors)) != ONE:
+            if (above := self._product(factors)) is not ONE:
                 weight, item = _as_one(summands)
                 summands = [(weight, _times(above, item))]
             below = frozenset((factor, -power) for factor, power in factors if power < 0)
@@ -88,9 +92,18 @@ class QuantityBuilder:
         """The form as left less right, with what is subtracted, and the constant, on the right."""
         summands = self._summands(form)
         return (
-            signed_sum((w, item) for w, item in summands if w > 0 and item != ONE),
-            signed_sum((-w, item) for w, item in summands if w < 0 or item == ONE),
+            signed_sum((w, item) for w, item in summands if w > 0 and item is not ONE),
+            signed_sum((-w, item) for w, item in summands if w < 0 or item is ONE),
         )
+
+    def _multiplied(self, summand: Summand) -> Summand:
+        """The summand with a weight of 1 or -1, so that terms share its multiple of a cell."""
+        weight, item = summand
+        if item is ONE or weight in (1, -1):
+            return summand
+        if (key := (id(item), size := max(weight, -weight), "times")) not in self._built:
+            self._built[key] = _times(_number(size), item)
+        return 1 if weight > 0 else -1, self._built[key]
 
     def _product(self, factors: Factors) -> Quantity:
         """The product of the factors that have a positive power."""
@@ -160,8 +173,8 @@ def _as_one(summands: list[Summand]) -> Summand:
 
 def _times(left: Quantity, right: Quantity) -> Quantity:
     """The product as one chain, which needs no brackets."""
-    if ONE in (left, right):
-        return right if left == ONE else left
+    if left is ONE or right is ONE:
+        return right if left is ONE else left
     for operator, factor in operands(right, "*/"):
         left = Arithmetic(operator, left, factor)
     return left

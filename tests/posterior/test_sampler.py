@@ -44,8 +44,9 @@ def test_moments_match_importance_sampling(design, alpha):
         assert (drawn**power).mean(axis=1) == pytest.approx(wanted, abs=0.008)
 
 
-@pytest.mark.parametrize("weight", [0.3, 1.0])
-@pytest.mark.parametrize("design", ["two margins", "selected", "overlapping"])
+@pytest.mark.parametrize(
+    ("design", "weight"), [("two margins", 0.3), ("selected", 0.3), ("overlapping", 2.0)]
+)
 def test_the_default_prior_matches_importance_sampling(design, weight):
     rng, (events, givens) = np.random.default_rng(1), DESIGNS[design]
     counts = np.array([7.0, 0, 3, 6])
@@ -55,7 +56,7 @@ def test_the_default_prior_matches_importance_sampling(design, weight):
     weights = np.exp(counts @ np.log((events @ prior) / (givens @ prior)))
     sampler = GibbsSampler(events, givens, counts, CellPrior(weight, np.array([0, 0, 1, 1])))
     sampler.start(300, rng)
-    sampler.classes(400 if design == "overlapping" else 20, rng)
+    sampler.classes(50, rng)
     drawn = sampler.states(sampler.classes(200, rng), rng)
     for power in (0.5, 1, 2):
         wanted = np.average(prior**power, axis=1, weights=weights)

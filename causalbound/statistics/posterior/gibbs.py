@@ -44,24 +44,16 @@ class GibbsSampler:
         self.events = events[:, first]
         which, distinct = group_rows(givens[:, first].astype(np.int64))
         self._givens = givens[distinct][:, first].astype(float)
-        self._overlap = bool((self._givens.sum(axis=0) > 1).any())
         sizes = self.events.sum(axis=1)
-        self.is_conjugate = not self._overlap and bool((sizes == 1).all())
+        self.is_conjugate = bool((self._givens.sum(axis=0) <= 1).all() and (sizes == 1).all())
         self._tilts: Tilts | None = None
         if isinstance(prior, CellPrior) and self.is_conjugate:
             self.prior = np.full(len(first), prior.weight)
         elif isinstance(prior, CellPrior):
             self._tilts = Tilts(self.events, prior.strata, self.prior, prior.weight)
-        # Whether the classes' masses have unequal rates, given the units that they hold.
-        self._has_rates = self._overlap or self._tilts is not None
         self._totals = sum_by(which, counts, len(distinct))
         self._own_units = counts[sizes == 1] @ self.events[sizes == 1]
-        # Events that share no class need no allocation, and would slow the others' mixing.
-        is_summed = np.zeros(len(counts), dtype=bool)
-        for k in np.argsort(-counts, kind="stable") if not self._has_rates else ():
-            is_summed[k] = sizes[k] > 1 and not (self.events[is_summed] & self.events[k]).any()
-        self._summed, self._summed_counts = self.events[is_summed].astype(float), counts[is_summed]
-        is_allocated = (sizes > 1) & ~is_summed & (counts > 0)
+        is_allocated = (sizes > 1) & (counts > 0)
         self._allocation = Allocation(self.events[is_allocated], counts[is_allocated])
         # The data say nothing of how the mass is shared among the blocks that no `given` joins.
         blocks = connected(range(len(first)), (np.flatnonzero(g).tolist() for g in self._givens))
@@ -93,7 +85,7 @@ class GibbsSampler:
         """The next steps of all chains, as draws by classes. A draw's total is arbitrary."""
         if self.is_conjugate:
             drawn = _gamma(self.prior + self._own_units, steps * len(self._mass), rng)
-            return self._rescaled(drawn, 1.0, rng)
+            return drawn if len(self._block_prior) == 1 else self._rescaled(drawn, 1.0, rng)
         return np.concatenate([self._step(rng) for _ in range(steps)])
 
     def prior_classes(self, draws: int, rng: Generator) -> Floats:
@@ -113,23 +105,19 @@ class GibbsSampler:
         return np.asarray(split * shares[self._class_of])
 
     def _step(self, rng: Generator) -> Floats:
+        """The next masses of all chains: after an allocation, a gamma update and chord moves."""
         mass, tilts = self._mass, self._tilts
         units = self._own_units + self._allocation(mass, rng)
-        fresh = np.maximum(rng.standard_gamma(self.prior + units), TINY)
-        if self._has_rates:
-            # `given ** -n` is the mean of `exp(-t * given)` over t of density `t ** (n - 1)`.
-            waits = _gamma(self._totals, len(mass), rng) / (mass @ self._givens.T)
-            exposure = waits @ self._givens
-            fresh /= (tilts.rates if tilts else 1.0) + exposure
-            if tilts:
-                tilts.move_with(fresh, units, exposure, rng)
-                tilts.move_given(fresh, rng)
-        elif len(self._summed):
-            # Their units add to each event's total, and leave the shares within it as they are.
-            added = _gamma(self._summed_counts, len(mass), rng) @ self._summed
-            fresh += added * (fresh / np.maximum(fresh @ self._summed.T @ self._summed, fresh))
+        # `given ** -n` is the mean of `exp(-t * given)` over t of density `t ** (n - 1)`.
+        waits = _gamma(self._totals, len(mass), rng) / (mass @ self._givens.T)
+        exposure = waits @ self._givens
+        mass = np.maximum(rng.standard_gamma(self.prior + units), TINY)
+        mass /= (tilts.rates if tilts else 1.0) + exposure
+        if tilts:
+            tilts.move_with(mass, units, exposure, rng)
+            tilts.move_given(mass, rng)
         rates = tilts.rates if tilts else None
-        mass = self._rescaled(fresh, 1.0 if rates is None else rates, rng)
+        mass = self._rescaled(mass, 1.0 if rates is None else rates, rng)
         for _ in range(min(len(self._chords), _MAX_CHORDS_PER_STEP)):
             self._next = (self._next + 1) % len(self._chords)
             self._chords[self._next].move(mass, rng, rates)
@@ -138,8 +126,6 @@ class GibbsSampler:
 
     def _rescaled(self, mass: Floats, rates: Floats | float, rng: Generator) -> Floats:
         """The masses with each block's total drawn from its prior, given the shares within it."""
-        if len(self._block_prior) == 1 and not self._has_rates:
-            return mass
         totals = sum_by(self._block_of, (mass * rates).T, len(self._block_prior)).T
         wanted = _gamma(self._block_prior, len(mass), rng)
         return np.maximum(mass / totals[:, self._block_of] * wanted[:, self._block_of], TINY)
