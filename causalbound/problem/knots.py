@@ -76,14 +76,28 @@ class Knots:
         ends = zip((0, int(self.level[-1])), self.is_open, strict=True)
         return tuple(level for level, is_open in ends if is_open and self.keeps_means)
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Each level's knot, or its bin."""
+        if self.keeps_means:
+            levels = np.flatnonzero(np.diff(self.level, prepend=-1))
+            is_alone = np.bincount(self.level) == 1
+            signs = np.array(["<", "", ">"])[self.places.side[levels] * is_alone + 1]
+            return tuple(f"{s}{knot:.7g}" for s, knot in zip(signs, self.scores, strict=True))
+        return tuple(
+            f"{a:.7g}" if a == b else f"{'[('[left]}{a:.7g}, {b:.7g}{'])'[right]}"
+            for a, left, b, right in zip(*self.spans[0], *self.spans[1], strict=True)
+        )
+
     def shares(self, numbers: Floats) -> Sparse:
         """The share of each number, a row, in each level, a column.
 
-        A number beyond the range, or beyond the knot next to an open end, counts as that knot.
+        A number beyond the range counts as its end. None is shared with an open end.
         """
         values, rows = self.values, np.arange(len(numbers))
         shape = len(numbers), int(self.level[-1]) + 1
-        numbers = np.clip(numbers, values[int(self.is_open[0])], values[-1 - self.is_open[1]])
+        low, high = (int(is_open and self.keeps_means) for is_open in self.is_open)
+        numbers = np.clip(numbers, values[low], values[-1 - high])
         knot = np.searchsorted(values, numbers, "right") - 1
         inside = np.flatnonzero(numbers > values[knot])
         place = 3 * knot

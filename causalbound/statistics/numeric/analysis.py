@@ -1,0 +1,113 @@
+"""Answers the queries of a problem that has numeric outcomes or quantiles."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from causalbound.errors import FalsifiedError, TooLargeError
+from causalbound.problem.expression import Arithmetic, Mean, Quantile, Quantity, Term, walk
+from causalbound.problem.problem import Problem, Query, Statement
+from causalbound.reductions.knots import KnotReduction
+from causalbound.reductions.knots.means import degree
+from causalbound.reductions.knots.outcomes import lines_of, outcomes_in
+from causalbound.results.bound import Fit
+from causalbound.solve.clock import Clock
+from causalbound.solve.linear import Report
+from causalbound.statistics.answers import Estimate, Options
+from causalbound.statistics.numeric.levels import Levels
+from causalbound.statistics.numeric.on_knots import OnKnots, Shared
+from causalbound.statistics.numeric.open_ranges import missing_range
+
+# The test of fit sees each outcome at so many knots: enough to show a change in spread.
+_TESTED_KNOTS = 5
+
+
+class NumericAnalysis:
+    def __init__(self, problem: Problem, options: Options, shared: Shared | None = None) -> None:
+        self.problem, self.options = problem, options
+        self.shared = shared or Shared(problem)
+        self._fit: Fit | None = None
+        self._discrete: Levels | None = None
+
+    def at(self, parameters: Mapping[str, float]) -> "NumericAnalysis":
+        problem = replace(self.problem, parameters={**self.problem.parameters, **parameters})
+        return NumericAnalysis(problem, self.options, self.shared)
+
+    def check(self, clock: Clock) -> Fit:
+        """The worst fit of any one numeric outcome, with the rest of the data."""
+        if self._fit is None:
+            problem = self.problem
+            means = [Mean(Term(name)) for name in outcomes_in(lines_of(problem), problem)]
+            tests = [self.on_knots(replace(problem.queries[0], quantity=mean)) for mean in means]
+            found = [test.levels(_TESTED_KNOTS, self.options, False) for test in tests]
+            fits = [each.analysis.check(clock) for each in found or [self._plain]]
+            self._fit = min(
+                fits, key=lambda fit: (1 if fit.p_value is None else fit.p_value, not fit.fitted)
+            )
+        return self._fit
+
+    def answer(self, query: Query, clock: Clock, report: Report = None) -> Estimate:
+        if query in self._plain.problem.queries:
+            return self._plain.analysis.answer(query, clock, report)
+        if not self.is_composite(query.quantity):
+            found = self.on_knots(query).answer(clock, report)
+        else:
+            from causalbound.statistics.numeric.arithmetic import combined
+
+            found = combined(self, query, clock)
+        return replace(found, notes=(*found.notes, *self._missing_ranges(query, found)))
+
+    def on_knots(self, query: Query, options: Options | None = None) -> OnKnots:
+        return OnKnots(self.problem, query, options or self.options, self.shared)
+
+    def has_model(self, statements: tuple[Statement, ...], clock: Clock) -> bool:
+        """Whether a model of the numbers is found that also meets some statements."""
+        problem = replace(self.problem, statements=(*self.problem.statements, *statements))
+        query = replace(problem.queries[0], quantity=statements[0].left)
+        reduction = KnotReduction(problem, query, self.shared.values)
+        if len(reduction.outcomes) > 1 or not reduction.is_whole:
+            return False
+        knots = reduction.knots(2)
+        discrete = reduction.restricted(knots, np.zeros(0)) if knots else reduction.problem
+        try:
+            found = Levels(discrete, self.options).as_observed(clock)[0]
+        except (FalsifiedError, TooLargeError):
+            return False
+        return found.interval.lower.inner is not None
+
+    def is_composite(self, quantity: Quantity) -> bool:
+        """Whether it has a quantile, or multiplies or divides means that have an open range."""
+        if any(isinstance(part, Quantile) for part in walk(quantity)):
+            return True
+        return isinstance(quantity, Arithmetic) and degree(quantity, self._open) > 1
+
+    @property
+    def _open(self) -> list[str]:
+        variables = self.problem.variables.values()
+        return [
+            v.name for v in variables if v.numeric and math.isinf(v.numeric.high - v.numeric.low)
+        ]
+
+    @property
+    def _plain(self) -> Levels:
+        """The analysis of the queries that need neither knots nor inversion."""
+        problem = self.problem
+
+        def is_plain(query: Query) -> bool:
+            lines = lines_of(replace(problem, queries=(query,)))
+            return not outcomes_in(lines, problem) and not self.is_composite(query.quantity)
+
+        def make() -> Levels:
+            queries = tuple(filter(is_plain, problem.queries))
+            return Levels(replace(problem, queries=queries), self.options)
+
+        self._discrete = self._discrete or self.shared.levels("plain", problem.parameters, make)
+        return self._discrete
+
+    def _missing_ranges(self, query: Query, found: Estimate) -> list[str]:
+        if math.isfinite(found.interval.upper.outer - found.interval.lower.outer):
+            return []
+        names = (name for name in outcomes_in([query], self.problem) if name in self._open)
+        return [missing_range(self.problem.variables[name]) for name in names]

@@ -1,0 +1,169 @@
+"""The bounds of a quantile, by inverting those of the distribution function."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+import numpy as np
+
+from causalbound.problem.expression import (
+    Compare,
+    Event,
+    Mean,
+    Number,
+    Probability,
+    Quantile,
+    Quantity,
+    Term,
+    Threshold,
+)
+from causalbound.problem.problem import Query, Statement
+from causalbound.solve.clock import Clock
+from causalbound.solve.interval import End, Interval
+from causalbound.statistics.answers import Confidence, Estimate
+from causalbound.tolerances import SAME
+
+if TYPE_CHECKING:
+    from causalbound.statistics.numeric.analysis import NumericAnalysis
+
+Conditions: TypeAlias = tuple[Statement, ...] | None
+# An estimate or a limit is located to this part of the sampling error, and then rounded outwards.
+_PRECISION = 1 / 8
+# A share is taken to be below another if it is by this much: far more than an LP's tolerance.
+_SHORT = 100 * SAME
+
+
+class Inversion:
+    """Searches the values that the quantile can take: the data, and the ends of the range."""
+
+    def __init__(self, analysis: "NumericAnalysis", query: Query, quantile: Quantile) -> None:
+        self.analysis, self.query, self.quantile = analysis, query, quantile
+        self.variable = variable = analysis.problem.variables[quantile.term.variable]
+        self._found: dict[Event, Estimate] = {}
+        self.values = np.array(variable.scores)
+        self.ends = float(self.values[0]), float(self.values[-1])
+        if variable.numeric:
+            reduction = analysis.on_knots(self._asking(Mean(Term(variable.name)))).reduction
+            outcome = reduction.outcomes[variable.name]
+            self.values = np.union1d(outcome.values.distinct, outcome.knots(2).values)
+            self.ends = variable.numeric.low, variable.numeric.high
+
+    def answer(self, clock: Clock) -> tuple[Estimate, tuple[Conditions, Conditions]]:
+        """The estimate, and for each end the statement that makes a model reach it."""
+        self._clock, last = clock, len(self.values) - 1
+        first = self._share(last // 2)
+        near = 1 if first.estimator == "plug-in" else math.ceil(_PRECISION * math.sqrt(last))
+        short = self._search(lambda k: self._share(k).interval.upper.outer, -1, last, near)[0]
+        upper = self._search(lambda k: self._share(k).interval.lower.outer, short, last, near)[1]
+        lower, tried = self._lower(short), self._found.values()
+        estimator = min(each.estimator for each in tried)
+        is_identified = upper - short <= near and all(each.identified for each in tried)
+        if is_identified:
+            lower = upper = (short + upper + 1) // 2
+        is_exact = estimator == "plug-in"
+        conditions = self._reaching(lower, upper) if is_exact else (None, None)
+        low, high = (
+            End(self._value(rank), self._value(rank) if own else None)
+            for rank, own in zip((lower, upper), conditions, strict=True)
+        )
+        has_limits = self.analysis.options.level or not is_exact
+        found = Estimate(
+            interval=Interval(low, high),
+            estimator=estimator,
+            identified=is_identified or (is_exact and lower == upper),
+            confidence=self._limits(lower, upper) if has_limits else None,
+            adjustment=first.adjustment,
+            resolution=first.resolution,
+            notes=first.notes,
+        )
+        return found, conditions
+
+    def _search(
+        self, share: Callable[[int], float], before: int, after: int, near: int
+    ) -> tuple[int, int]:
+        """Two values at most `near` apart. The share is short at the first, and not the second."""
+        wanted, shares, tries = self.quantile.share - SAME, [0.0, 1.0], 0
+        while after - before > near and self._clock.left:
+            # A distribution function is nearly linear in the ranks. Halving is the safeguard.
+            part = (wanted - shares[0]) / (shares[1] - shares[0]) if tries % 3 < 2 else 0.5
+            middle = min(max(before + round(part * (after - before)), before + 1), after - 1)
+            found, tries = share(middle), tries + 1
+            shares[found >= wanted] = found
+            before, after = (before, middle) if found >= wanted else (middle, after)
+        return before, after
+
+    def _lower(self, short: int) -> int:
+        """The lower end, given a value up to which the share is surely short."""
+        if short < 0 or not self.variable.numeric:
+            return short + 1
+        return short + (
+            self._share(short + 1, "<").interval.upper.outer < self.quantile.share - SAME
+        )
+
+    def _reaching(self, lower: int, upper: int) -> tuple[Conditions, Conditions]:
+        share, query = self.quantile.share, self.query
+        most = self._share(lower).interval.upper.inner
+        least = self._share(upper, "<").interval.lower.inner
+        enough = Statement(query.text, query.where, self._below(lower, "<="), ">=", Number(share))
+        short = replace(
+            enough, left=self._below(upper, "<"), relation="<=", right=Number(share - _SHORT)
+        )
+        return (
+            (enough,) if most is not None and most >= share - SAME else None,
+            (short,) if least is not None and least < share - SAME else None,
+        )
+
+    def _limits(self, lower: int, upper: int) -> Confidence:
+        """The values beyond which the limits of the distribution function exclude the share."""
+        last, wanted = len(self.values) - 1, self.quantile.share - SAME
+
+        def limits(rank: int) -> Confidence:
+            found = self._share(rank, with_limits=True).confidence
+            assert found
+            return found
+
+        step = math.ceil(math.sqrt(last))
+        while lower - step >= 0 and limits(lower - step).upper >= wanted:
+            step *= 2
+        short = self._search(
+            lambda k: limits(k).upper, max(lower - step, -1), lower, math.ceil(_PRECISION * step)
+        )[0]
+        step = math.ceil(math.sqrt(last))
+        while upper + step < last and limits(upper + step).lower < wanted:
+            step *= 2
+        enough = self._search(
+            lambda k: limits(k).lower,
+            upper - 1,
+            min(upper + step, last),
+            math.ceil(_PRECISION * step),
+        )[1]
+        low = max(short, 0) if self.variable.numeric else short + 1
+        return Confidence(
+            self._value(low), self._value(enough), limits(min(enough, last - 1)).method
+        )
+
+    def _value(self, rank: int) -> float:
+        ends = {0: self.ends[0], len(self.values) - 1: self.ends[1]}
+        return ends.get(rank, float(self.values[rank]))
+
+    def _share(
+        self, rank: int, relation: Literal["<", "<="] = "<=", with_limits: bool = False
+    ) -> Estimate:
+        """The bounds on the share of units up to one of the values."""
+        below, options = self._below(rank, relation), self.analysis.options
+        found = self._found.get(below.event)
+        if found is None or (with_limits and not found.confidence):
+            own = options if with_limits else replace(options, level=None)
+            found = self.analysis.on_knots(self._asking(below), own).answer(self._clock)
+            self._found[below.event] = found
+        return found
+
+    def _below(self, rank: int, relation: Literal["<", "<="]) -> Probability:
+        term, given = self.quantile.term, self.quantile.given
+        if self.variable.numeric:
+            return Probability(Threshold(term, relation, float(self.values[rank])), given)
+        return Probability(Compare(term, relation, rank), given)
+
+    def _asking(self, quantity: Quantity) -> Query:
+        return replace(self.query, quantity=quantity)
