@@ -26,4 +26,7 @@ def _solve(problem: Problem) -> KappaResult:
 
 
 def _identity(problem: Problem, query: Query) -> Quantity | None:
-    return None
+    # Few queries need the symbolic solver, and it is slow to import.
+    from causalbound.symbolic.identity import identity
+
+    return identity(problem, query)
