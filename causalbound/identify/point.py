@@ -147,7 +147,3 @@ def identified_point(problem: Problem, quantity: Quantity) -> Point | None:
         return None
     (expression, first), *others = ((w.expression, each) for w, each in found.choices)
     return Point(expression, found.tables[0], first, tuple(others), found.value)
-
-
-def joints(problem: Problem) -> list[KernelTable]:
-    return kernel_tables(problem)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
 
 from causalbound.identify.effects import Splitter
 from causalbound.identify.equivalents import Form
@@ -34,11 +33,8 @@ class Identification:
     """A quantity that some kernels determine. Raises NotIdentifiableError otherwise."""
 
     def __init__(
-        self, quantity: Quantity, problem: Any, kernels: Any, searches: Any = True, old: Any = None
+        self, quantity: Quantity, problem: Problem, kernels: Sequence[Kernel], searches: bool = True
     ) -> None:
-        if old is not None:  # Only for symbolic/formulas.py.
-            problem = Problem(problem, kernels, parameters=old)
-            kernels, searches = [Kernel(frozenset(searches))], False
         self.quantity, self.problem, self.kernels = quantity, problem, kernels
         graph = problem.model_graph
         names = IndexNames(_words(quantity, problem))

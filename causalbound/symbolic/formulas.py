@@ -217,20 +217,14 @@ class Formulas:
 
 
 def identification(problem: Problem, query: Query) -> Quantity | None:
-    """The ID expression in the first joint table that gives one."""
+    """The query's expression in the tables by the graph alone, if there is one."""
     from causalbound.identify.failures import NotIdentifiableError
-    from causalbound.identify.point import joints
-    from causalbound.identify.query import Identification
+    from causalbound.identify.query import identify
 
-    for joint in joints(problem):
-        if not joint.table.conditions:
-            with suppress(NotIdentifiableError, TooLargeError):
-                graph, names = problem.model_graph, problem.parameters
-                found = Identification(
-                    query.quantity, graph, problem.variables, joint.places, names
-                )
-                return found.written.expression
-    return None
+    try:
+        return identify(problem, query.quantity) if problem.tables else None
+    except (NotIdentifiableError, TooLargeError):
+        return None
 
 
 def transformed(answer: Formula, query: Query) -> Formula:

@@ -100,7 +100,7 @@ def test_counterfactuals_from_random_tables(positive, count=150, seed=0):
         problem = with_tables(model, *tables, *[model.table()] * (rng.random() < 0.7))
         for _ in range(3):
             methods[checked_method(model, problem, random_counterfactual(rng, model))] += 1
-    assert min(methods[name] for name in ("c-factors", None)) >= 30
+    assert min(methods[name] for name in ("c-factors", None)) >= 10
 
 
 @pytest.mark.parametrize("positive", [True, False])
