@@ -1,29 +1,38 @@
 """The evidence as rows, with everything that it fixes put in; and the program of each query."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
 
+from causalbound import deadline
 from causalbound.errors import UndefinedError
+from causalbound.model.dominance import by_dominance
 from causalbound.model.entries import EVERYONE, LEVELS, Atom, entries_of
 from causalbound.model.evidence import Evidence
 from causalbound.model.independence import independence_rows
 from causalbound.model.known import Known
-from causalbound.model.polynomial import ONE, ZERO, Polynomial, contents
-from causalbound.model.program import Program, Row
+from causalbound.model.polynomial import ONE, ZERO, Polynomial, Product, contents
+from causalbound.model.program import Origin, Program, Row
 from causalbound.model.quantities import Translator
 from causalbound.model.scalars import Number, is_zero, settled
+from causalbound.model.substitution import Substitution
 from causalbound.problem.graph import linked
-from causalbound.problem.problem import Assumption, Query
+from causalbound.problem.problem import Assumption, Query, Statement
+from causalbound.tolerances import ZERO_MASS
 
 # A coefficient this small may be a zero in disguise, so it is never divided by.
 _TINY = 1e-12
 
 
 class Constraints:
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, zeros: Collection[Hashable] = ()) -> None:
+        """`zeros` are the keys of polynomials that a solver has shown to be zero."""
         self.evidence = evidence
         self.entries = evidence.vocabulary.entries
         self.known = Known(self.entries)
+        self.known.forms |= dict.fromkeys(zeros, 0.0)
+        # Unknown factors whose being zero would excuse a division by zero, or would keep incomplete
+        # rows out of a stratum. Each is here with values put in, by its key as written.
+        self.doubtful: dict[Hashable, Polynomial] = {}
         self.forbidden: dict[Atom, Assumption] = {}
         self.rows: list[Row] = []
         self._settle(self._first_rows())
@@ -37,23 +46,25 @@ class Constraints:
         )
         substitution = self.known.substitution()
         objective = substitution(written, whole=True)
+        strict = self._strict_rows(written, substitution, query)
         if objective is None:
             raise UndefinedError(f"{query.text} divides by something that is zero at these data")
-        strict = [Row(positive, ">", query) for positive in substitution.positives.values()]
         return self.around(objective, strict)
 
-    def around(self, objective: Polynomial, extra: Iterable[Row] = ()) -> Program:
+    def around(
+        self, objective: Polynomial, extra: Iterable[Row] = (), watched: Iterable[Atom] = ()
+    ) -> Program:
         """The program of an objective whose known parts are put in already."""
-        extra = list(extra)
+        extra, watched = list(extra), tuple(watched)
         atoms = contents([objective, *(row.polynomial for row in extra)])[0]
-        return self._program(objective, self._groups_of(atoms), extra)
+        return self._program(objective, self._groups_of([*atoms, *watched]), extra, watched)
 
     def apart_from(self, program: Program, only_doubtful: bool = False) -> Program:
         """The rows that a program leaves out, to be checked for a model of their own."""
         groups = self._members.keys() - self._groups_of(program.atoms)
         if only_doubtful:
             groups = {group for group in groups if not self._is_distribution(self._members[group])}
-        return self._program(ZERO, groups, [])
+        return self._program(ZERO, groups, [], ())
 
     def _is_distribution(self, items: list[Row | Atom]) -> bool:
         """Whether a group only gives each level of one entry its share, which needs no LP."""
@@ -67,7 +78,7 @@ class Constraints:
             shares[min(atom)] = -float(item.polynomial.constant)
         literals = self.entries.literals(min(shares) // LEVELS)
         is_whole = len(items) == len(shares) == len(literals)
-        return is_whole and min(shares.values()) >= 0 and abs(sum(shares.values()) - 1) < 1e-14
+        return is_whole and min(shares.values()) >= 0 and abs(sum(shares.values()) - 1) < ZERO_MASS
 
     def _first_rows(self) -> list[Row]:
         """Takes in the facts that fix an atom outright, and returns every other row."""
@@ -94,13 +105,48 @@ class Constraints:
         return rows + [Row(stratum.probability, ">", stratum) for stratum in evidence.strata]
 
     def _unplaced_rows(self) -> list[Row]:
-        """No incomplete row is in a stratum without mass. `Row.rewritten` sees the other factor."""
-        put_in = self.known.substitution()
-        return [
-            Row(cell.total, "=", cell)
-            for cell in self.evidence.imputed
-            if any((mass := put_in(factor)) and mass.is_zero for factor in cell.cancelled)
-        ]
+        """A stratum that only incomplete rows could fill has mass, or else has none of them."""
+        put_in, rows = self.known.substitution(), []
+        seen = {
+            (table, *stratum)
+            for table in {cell.table for cell in self.evidence.imputed}
+            for stratum in table.cells[:, : table.conditions].tolist()
+        }
+        for cell in self.evidence.imputed:
+            if (stratum := (cell.table, *cell.cell[: cell.table.conditions])) in seen:
+                continue
+            seen.add(stratum)
+            factors = (cell.given, *cell.cancelled)
+            masses = [put_in(factor, whole=True) or ZERO for factor in factors]
+            if any(mass.is_zero for mass in masses):
+                rows.append(Row(cell.total, "=", cell))
+            else:
+                rows += (Row(mass, ">", cell) for mass in masses)
+                self._doubt(factors, put_in)
+        return rows
+
+    def _strict_rows(
+        self, polynomial: Polynomial, put_in: Substitution, origin: Origin | None
+    ) -> list[Row]:
+        """Unknown probabilities that the polynomial divides by, or cancels, cannot be zero."""
+        positives: dict[Hashable, Polynomial] = {}
+        for compound in put_in.divisions(polynomial):
+            if isinstance(compound, Product):
+                pairs = compound.operands, compound.operands[::-1]
+                self._doubt((factor for factor, other in pairs if other.divides), put_in)
+                continue
+            divisors = [put_in(part, whole=True) or ZERO for part in compound.operands[1:]]
+            if _may_be_vacuous(origin):
+                self._doubt(compound.operands[1:], put_in)
+            elif compound.is_probability or divisors[0].is_nonnegative:
+                positives |= {each.key: each for each in divisors if not each.is_constant}
+        return [Row(positive, ">", origin) for positive in positives.values()]
+
+    def _doubt(self, factors: Iterable[Polynomial], put_in: Substitution) -> None:
+        for factor in factors:
+            value = put_in(factor, whole=True)
+            if value and not value.is_constant and not value.divides:
+                self.doubtful[factor.key] = value
 
     def _settle(self, pending: list[Row]) -> None:
         """A row that comes out linear may fix another atom, which may make other rows linear."""
@@ -109,11 +155,11 @@ class Constraints:
             waiting: list[Row] = []
             learned: list[tuple[Atom, Number]] = []
             for row in pending:
-                substitution.positives.clear()
+                deadline.check("putting the data into the constraints")
                 reduced = substitution(row.polynomial)
-                waiting += (Row(p, ">", row.origin) for p in substitution.positives.values())
+                waiting += self._strict_rows(row.polynomial, substitution, row.origin)
                 if reduced is None:
-                    self.rows.append(Row(ZERO, ">", row.origin))
+                    self.rows += [] if _may_be_vacuous(row.origin) else [Row(ZERO, ">", row.origin)]
                     continue
                 below = substitution(row.denominator) if row.denominator is not ONE else ONE
                 kept = row.rewritten(reduced, below or ONE)
@@ -168,15 +214,22 @@ class Constraints:
     def _groups_of(self, atoms: Iterable[Atom]) -> set[int]:
         return {self._group_of[entry] for entry in entries_of(atoms) if entry in self._group_of}
 
-    def _program(self, objective: Polynomial, groups: set[int], extra: list[Row]) -> Program:
+    def _program(
+        self, objective: Polynomial, groups: set[int], extra: list[Row], watched: tuple[Atom, ...]
+    ) -> Program:
         items = [item for group in sorted(groups) for item in self._members[group]]
         rows = (*(item for item in items if isinstance(item, Row)), *extra)
         forbidden = {item: self.forbidden[item] for item in items if not isinstance(item, Row)}
-        program = Program(self.entries, objective, rows, forbidden)
+        program = by_dominance(Program(self.entries, objective, rows, forbidden, watched=watched))
         if not any(self.entries.is_split):
             return program
-        more, relaxed = independence_rows([*program.atoms, *forbidden], self.known)
-        return replace(program, rows=(*rows, *more), relaxed=tuple(relaxed))
+        more, relaxed = independence_rows([*program.atoms, *program.forbidden], self.known)
+        return replace(program, rows=(*program.rows, *more), relaxed=tuple(relaxed))
+
+
+def _may_be_vacuous(origin: Origin | None) -> bool:
+    """Whether it is a statement that says nothing where its condition has no mass."""
+    return isinstance(origin, Statement) and origin.may_be_vacuous
 
 
 def _atoms(item: Row | Atom) -> list[Atom]:

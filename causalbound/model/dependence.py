@@ -13,9 +13,7 @@ from causalbound.problem.expression import Probability
 from causalbound.problem.problem import Problem
 from causalbound.problem.table import Table
 from causalbound.problem.text import text
-
-# Conditional probabilities that differ by less, relative to their size, are equal.
-EQUAL = 1e-9
+from causalbound.tolerances import SAME
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Dependence:
         """For each row, how much these columns change the probability of its level."""
         table, column, pillow = self.factorization.table, self.step.column, self.step.pillow
         wide, narrow = (conditional(table, column, g) for g in ((*pillow, *causes), pillow))
-        return np.where(abs(wide - narrow) > EQUAL * narrow, abs(wide - narrow), 0.0)
+        return np.where(abs(wide - narrow) > SAME * narrow, abs(wide - narrow), 0.0)
 
     def message(self, problem: Problem) -> str:
         table, step, variables = self.factorization.table, self.step, problem.variables

@@ -24,6 +24,8 @@ class Product:
     left: Polynomial
     right: Polynomial
     nonnegative: bool
+    # Whether a ratio lies inside, at any depth.
+    divides: bool
     serial: int = field(default_factory=_serials.__next__)
 
     @property
@@ -42,6 +44,7 @@ class Ratio:
     is_probability: bool
     # Factors that were cancelled above and below the line.
     guards: tuple[Polynomial, ...]
+    divides: bool = True
     serial: int = field(default_factory=_serials.__next__)
 
     @property
@@ -116,6 +119,11 @@ class Polynomial:
         return all(type(symbol) is frozenset for symbol in self.terms)
 
     @property
+    def divides(self) -> bool:
+        """Whether it holds a ratio, and so may be undefined."""
+        return any(not isinstance(symbol, frozenset) and symbol.divides for symbol in self.terms)
+
+    @property
     def is_nonnegative(self) -> bool:
         """Whether the way it is written shows that it is never negative."""
         return all(
@@ -140,7 +148,9 @@ class Polynomial:
         key = frozenset((self.key, other.key))
         if (symbol := _interned.get(key)) is None:
             nonnegative = self.is_nonnegative and other.is_nonnegative
-            symbol = _interned[key] = Product(self, other, nonnegative)
+            symbol = _interned[key] = Product(
+                self, other, nonnegative, self.divides or other.divides
+            )
         return Polynomial.of(symbol)
 
     def over(

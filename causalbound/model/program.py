@@ -35,10 +35,9 @@ class Row:
     denominator: Polynomial = ONE
 
     def rewritten(self, polynomial: Polynomial, denominator: Polynomial) -> "Row":
-        """From its two parts with values put in. A ratio's denominator is cleared."""
-        if isinstance(self.origin, Imputed) and denominator.is_zero:
-            # The row would say nothing, but no incomplete row can be in a stratum without mass.
-            return Row(self.origin.total, "=", self.origin)
+        """The row from its two parts with values put in. A ratio's denominator is cleared."""
+        if denominator.is_zero:
+            return Row(ZERO, self.relation, self.origin)
         if (fraction := polynomial.as_fraction()) and not fraction.signed:
             polynomial, denominator = fraction.numerator, fraction.denominator
         return Row(polynomial, self.relation, self.origin, denominator)
@@ -80,6 +79,11 @@ class Program:
             if row.relation == ">":
                 rows.setdefault(row.polynomial.key, row)
         return tuple(rows.values())
+
+    @property
+    def origins(self) -> list[Origin | None]:
+        """Where the constraints come from."""
+        return [*(row.origin for row in self.rows if row.relation != ">"), *self.forbidden.values()]
 
     @property
     def is_linear(self) -> bool:

@@ -1,9 +1,10 @@
 """Puts known values into polynomials. Most problems are linear afterwards."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 
 from causalbound.model.entries import Atom
-from causalbound.model.polynomial import ONE, ZERO, Compound, Polynomial, Product, contents
+from causalbound.model.fold import Fold
+from causalbound.model.polynomial import ONE, ZERO, Compound, Polynomial, Product
 from causalbound.model.scalars import Number
 
 
@@ -17,56 +18,59 @@ class Substitution:
     def __init__(
         self, atoms: Callable[[Atom], Polynomial], forms: Mapping[Hashable, Number] | None = None
     ) -> None:
-        self._atoms = atoms
         self._forms = forms or {}
-        self._compounds: dict[Compound, Polynomial | None] = {}
         self._operands: dict[Hashable, Polynomial | None] = {}
-        # Unknown probabilities that were divided by or cancelled, and so cannot be zero.
-        self.positives: dict[Hashable, Polynomial] = {}
+        self._fold = Fold(lambda atom: atoms(atom) if atom else ONE, self._compound, _sum)
 
     def __call__(self, polynomial: Polynomial, whole: bool = False) -> Polynomial | None:
-        """None if it divides by a known zero."""
-        for compound in contents([polynomial])[1]:
-            if compound not in self._compounds:
-                self._compounds[compound] = self._compound(compound)
-        return self._operand(polynomial) if whole else self._sum(polynomial)
+        """The polynomial with the values put in, or None if it divides by a known zero."""
+        return self._operand(polynomial) if whole else self._fold(polynomial)
+
+    def divisions(self, polynomial: Polynomial) -> Iterator[Compound]:
+        """The compounds that hold a ratio, but for those in a product with a factor of zero."""
+        stack, seen = [polynomial], set()
+        while stack:
+            for symbol in stack.pop().terms:
+                if isinstance(symbol, frozenset) or not symbol.divides or symbol in seen:
+                    continue
+                seen.add(symbol)
+                if not isinstance(symbol, Product) or not self._has_zero(symbol):
+                    yield symbol
+                    stack += symbol.operands
 
     def _operand(self, polynomial: Polynomial) -> Polynomial | None:
         key = polynomial.key
         if key not in self._operands:
             known = self._forms.get(key)
-            value = self._sum(polynomial) if known is None else Polynomial.number(known)
+            value = self._fold(polynomial) if known is None else Polynomial.number(known)
             self._operands[key] = value
         return self._operands[key]
 
-    def _sum(self, polynomial: Polynomial) -> Polynomial | None:
-        parts = []
-        for symbol, weight in polynomial.terms.items():
-            if isinstance(symbol, frozenset):
-                parts.append((weight, self._atoms(symbol) if symbol else ONE))
-            elif (part := self._compounds[symbol]) is None:
-                return None
-            else:
-                parts.append((weight, part))
-        return Polynomial.combine(parts)
+    def _has_zero(self, product: Product) -> bool:
+        return any(value and value.is_zero for value in map(self._operand, product.operands))
 
-    def _compound(self, compound: Compound) -> Polynomial | None:
+    def _compound(self, compound: Compound, _: object) -> Polynomial | None:
         left, right, *guards = map(self._operand, compound.operands)
         if isinstance(compound, Product):
             if left is None or right is None:
-                return ZERO if any(f and f.is_zero for f in (left, right)) else None
+                return ZERO if self._has_zero(compound) else None
             return left * right
-        divisors = [divisor for divisor in (right, *guards) if divisor and not divisor.is_zero]
-        if left is None or len(divisors) <= len(guards):
+        if left is None or right is None or any(not d or d.is_zero for d in (right, *guards)):
             return None
-        right = divisors[0]
-        if compound.is_probability or right.is_nonnegative:
-            self.positives |= {d.key: d for d in divisors if not d.is_constant}
-            if not left.terms:
-                return ZERO
+        if not left.terms and (compound.is_probability or right.is_nonnegative):
+            return ZERO
         if right.is_constant:
             return left.scaled(1.0 / right.constant)
         above, below = left.as_fraction(), right.as_fraction()
         if above and below and above.denominator.key == below.denominator.key and not above.signed:
             return above.numerator.over(below.numerator)
         return left.over(right, compound.is_probability)
+
+
+def _sum(parts: Iterable[tuple[Number, Polynomial | None]]) -> Polynomial | None:
+    defined = []
+    for weight, part in parts:
+        if part is None:
+            return None
+        defined.append((weight, part))
+    return Polynomial.combine(defined)

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from causalbound.model.entries import Atom
-from causalbound.model.polynomial import ONE, Compound, Polynomial, Product, contents
+from causalbound.model.fold import Rewrite, rewriting
+from causalbound.model.polynomial import ONE, Compound, Polynomial, Product
 from causalbound.model.program import Program, Row
 from causalbound.model.scalars import Number
 
@@ -14,13 +15,6 @@ def tangent(program: Program, point: Mapping[Atom, float]) -> Program:
 
     The coefficients still follow the data.
     """
-    lines: dict[Compound, Polynomial] = {}
-
-    def line(polynomial: Polynomial) -> Polynomial:
-        return Polynomial.combine(
-            (weight, Polynomial.of(s) if isinstance(s, frozenset) else lines[s])
-            for s, weight in polynomial.terms.items()
-        )
 
     def height(linear: Polynomial) -> Number:
         total: Number = 0.0
@@ -28,14 +22,14 @@ def tangent(program: Program, point: Mapping[Atom, float]) -> Program:
             total += weight * (point[symbol] if symbol and isinstance(symbol, frozenset) else 1.0)
         return total
 
-    for compound in contents(program.polynomials)[1]:
+    def touching(compound: Compound, line: Rewrite) -> Polynomial:
         left, right = line(compound.left), line(compound.right)
         a, b = height(left), height(right)
         if isinstance(compound, Product):
-            parts = [(b, left), (a, right), (-a * b, ONE)]
-        else:
-            parts = [(1.0 / b, left), (-a / (b * b), right), (a / b, ONE)]
-        lines[compound] = Polynomial.combine(parts)
+            return Polynomial.combine([(b, left), (a, right), (-a * b, ONE)])
+        return Polynomial.combine([(1.0 / b, left), (-a / (b * b), right), (a / b, ONE)])
+
+    line = rewriting(touching)
     rows = (
         Row(line(r.polynomial), r.relation, r.origin) for r in program.rows if r.relation != ">"
     )

@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from causalbound.domains import Method
+from causalbound.errors import FalsifiedError, TooLargeError
 from causalbound.model.constraints import Constraints
-from causalbound.model.program import Independence, Program
+from causalbound.model.program import Program
 from causalbound.problem.extent import Range
 from causalbound.problem.problem import Query
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import Interval
 from causalbound.solve.linear import linear_range
-from causalbound.solve.polytope import Polytope
+from causalbound.solve.polytope import InfeasibleError, Polytope
 from causalbound.solve.positivity import require_positive
 
 
@@ -26,6 +27,8 @@ class Solver:
         self.constraints, self.method = constraints, method
         # Whether `check` found a model of the whole problem.
         self.is_complete = True
+        # Why no bound is sharp, if the constraints may not be those of the best fit to the data.
+        self.doubt: str | None = None
         self._polytopes: list[Polytope] = []
 
     def polytope(self, program: Program) -> Polytope:
@@ -45,7 +48,7 @@ class Solver:
             lead or Program(self.constraints.entries), only_doubtful=True
         )
         for program in (lead, rest) if lead else (rest,):
-            self.is_complete &= self._has_model(program, clock, patient=False)
+            self.is_complete &= self._has_model(program, clock)
 
     def interval(
         self,
@@ -57,17 +60,38 @@ class Solver:
         """The objective lies within `extent()`, so a search stops at a model that reaches it."""
         if not program.atoms:
             return Interval.point(float(program.objective.constant))
+        try:
+            return self._interval(program, clock, report, extent)
+        except (InfeasibleError, FalsifiedError):
+            if self.is_complete or not self.constraints.evidence.factorizations:
+                raise
+        # Noise or rounding may explain the miss, so it refutes nothing.
+        from causalbound.solve.nonlinear import relaxed_range
+
+        reason = "the data were shown to miss the model, but too late to be fitted to it"
+        return relaxed_range(program, self.method, clock, reason)
+
+    def _interval(
+        self,
+        program: Program,
+        clock: Clock,
+        report: Callable[[Interval], None],
+        extent: Callable[[], Range],
+    ) -> Interval:
+        doubt = self.doubt
+        if not (
+            doubt
+            or self.is_complete
+            or self._has_model(self.constraints.apart_from(program), clock)
+        ):
+            doubt = "no model was found for the parts of the graph that the query does not read"
 
         def qualified(found: Interval) -> Interval:
-            doubt = "no model was found for the parts of the graph that the query does not read"
-            return found if has_rest else found.without_models(doubt)
+            return found.without_models(doubt) if doubt else found
 
         def told(found: Interval) -> None:
             report(qualified(found))
 
-        has_rest = self.is_complete or self._has_model(
-            self.constraints.apart_from(program), clock.share(4), patient=True
-        )
         if program.is_exact_lp:
             polytope = self.polytope(program)
             require_positive(polytope, program.strict_rows, clock)
@@ -76,24 +100,24 @@ class Solver:
 
         return qualified(polynomial_range(program, self.method, clock, told, extent))
 
-    def _has_model(self, program: Program, clock: Clock, patient: bool) -> bool:
-        """False if it is left open. Unless patient, so are latents that no LP describes."""
+    def _has_model(self, program: Program, clock: Clock) -> bool:
+        """Whether a model was found. A search leaves most of the time to the queries."""
         if not program.rows and not program.forbidden:
             return True
-        polytope = self.polytope(program)
-        fits = polytope.member(clock).fits
         own = tuple(row for row in program.strict_rows if not isinstance(row.origin, Query))
-        require_positive(polytope, own, clock)
-        hard = [
-            row
-            for row in program.nonlinear_rows
-            if patient or not isinstance(row.origin, Independence)
-        ]
-        relaxed = program.relaxed if patient else ()
-        if hard or relaxed:
-            from causalbound.solve.nonlinear import has_model
+        is_linear = not (program.nonlinear_rows or program.relaxed)
+        try:
+            polytope = self.polytope(program)
+            fits = polytope.member(clock).fits
+            require_positive(polytope, own, clock)
+            if is_linear:
+                return fits
+            from causalbound.solve.nonlinear import some_model
 
-            rows = (*program.linear_rows, *hard, *own)
-            wanted = replace(program, rows=rows, relaxed=relaxed)
-            fits = has_model(wanted, self.method, clock.share(3))
-        return fits and relaxed == program.relaxed and len(hard) == len(program.nonlinear_rows)
+            wanted = replace(program, rows=(*program.linear_rows, *program.nonlinear_rows, *own))
+            return some_model(wanted, self.method, clock.share(3)).inner is not None
+        except TooLargeError:
+            if is_linear:
+                raise
+            # The queries get the bounds of a relaxation.
+            return False

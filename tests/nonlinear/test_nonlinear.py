@@ -24,7 +24,7 @@ def near(*wanted):
 @pytest.mark.parametrize("seed", [*range(50), 228, 297, 557, 1420])
 def test_truth_and_inner_are_inside_the_outer_and_that_inside_the_joint_models(seed):
     model, spec = drawn(seed)
-    found, value = causalbound.bound(spec, time_limit=10)["query"], truth(model, spec["query"])
+    found, value = causalbound.bound(spec, time_limit=2)["query"], truth(model, spec["query"])
     if math.isnan(value):
         assert found.status in ("ok", "undefined"), found.message
         return

@@ -1,6 +1,5 @@
 """Finds models of a program by local search. Their values are the inner bounds."""
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,86 +7,98 @@ import numpy as np
 
 from causalbound.arrays import Floats
 from causalbound.domains import build
+from causalbound.errors import TooLargeError
 from causalbound.model.entries import LEVELS, Atom, entries_of
-from causalbound.model.polynomial import ZERO, Polynomial, contents
+from causalbound.model.polynomial import Polynomial, contents
 from causalbound.model.program import Independence, Program, Row
 from causalbound.problem.graph import linked
 from causalbound.solve.clock import Clock
-from causalbound.solve.nonlinear.descent import Descent
-from causalbound.solve.nonlinear.spaces import Flows, Joined, Latents, Space
-from causalbound.solve.points import POSITIVE, Point, Reading, value_if_model
+from causalbound.solve.nonlinear.descent import Descent, PiecewiseCost
+from causalbound.solve.nonlinear.landscape import ACCEPTED, Iterate, Landscape
+from causalbound.solve.nonlinear.least_squares import Aim, least_squares
+from causalbound.solve.nonlinear.spaces import (
+    MAX_DENSE,
+    FlowSpace,
+    LatentSpace,
+    ProductSpace,
+    WeightSpace,
+)
+from causalbound.solve.points import Point, value_if_model
 from causalbound.solve.polytope import Polytope
 
+# Past this the objective is taken to have no bound, and is not followed.
+ENORMOUS = 1e9
+# The weight of an aim that may be out of reach is lowered by stages, until only the rows count.
+_AIM_WEIGHTS = (0.3, 0.01, 0.0)
 
-class Model(NamedTuple):
+
+class FoundModel(NamedTuple):
     weights: Floats
     point: Point
     value: float
 
 
-class Models:
-    def __init__(self, program: Program, space: Space, seed: int = 0) -> None:
-        self.program, self._space = program, space
-        self._descent = Descent(program, space)
+class ModelFinder:
+    def __init__(self, program: Program, space: WeightSpace, seed: int = 0) -> None:
+        self.program, self.space = program, space
+        self._landscape = Landscape(program, space, [program.objective])
+        is_flow = isinstance(space, FlowSpace)
+        self._descent = (
+            Descent(self._landscape, space.domain) if isinstance(space, FlowSpace) else None
+        )
+        self._is_small = max(len(space.atoms), len(program.rows)) * space.size <= MAX_DENSE
+        if not (self._is_small or is_flow):
+            raise TooLargeError("the latents have too many states to search")
         self._random = np.random.default_rng(seed)
 
-    def draw(self) -> Floats:
-        """A start: now near the middle, now near a corner."""
-        power = self._random.choice([1, 2, 4])
-        return self._space.exact(self._random.exponential(size=self._size) ** power + 1e-6)
+    def anew(self, clock: Clock, sign: float = 0.0, aim: float = 0.0) -> FoundModel | None:
+        """A model from a random start; with a sign, one with `sign * objective` down to `aim`."""
+        # A start is now near the middle, and now near a corner.
+        power = self._random.choice([1, 2, 4] if self._descent else [1, 2])
+        now = self._landscape.at(self._random.exponential(size=self.space.size) ** power + 1e-6)
+        if self._is_small:
+            # An endless aim is followed one step of its own size at a time, by the descent.
+            reach = sign * now.goals[0] - 10 * max(1.0, abs(now.goals[0]))
+            for weight in _AIM_WEIGHTS if sign else (0.0,):
+                own = clock.share(2) if weight else clock
+                now = least_squares(
+                    self._landscape, now.weights, own, Aim(sign, max(aim, reach), weight)
+                )
+        if self._descent:
+            return self.near(now.weights, clock, sign, aim)
+        return self._checked(now) if now.miss <= ACCEPTED else None
 
     def near(
-        self, weights: Floats, clock: Clock, sign: float = 0.0, enough: float = -math.inf
-    ) -> Model | None:
-        """A model near these weights; with a sign, one at which `sign * objective` is low."""
-        descent, weights = self._descent, self._space.exact(weights)
+        self, weights: Floats, clock: Clock, sign: float = 0.0, aim: float = 0.0
+    ) -> FoundModel | None:
+        """The same from these flows, by sequential LPs."""
+        assert self._descent
+        weights, middle = map(self.space.normalized, (weights, np.ones(len(weights))))
         # A limit in which a condition has no mass is no model, but one may lie beside it.
         for step in (0.0, 1e-6, 1e-2):
-            middle = self._space.exact(np.ones(self._size))
-            if place := descent.settle(weights + step * (middle - weights), clock):
+            if now := self._descent.settle(weights + step * (middle - weights), clock):
                 break
-            if np.isfinite(descent.place(weights).miss):
+            if np.isfinite(self._landscape.at(weights).miss):
                 return None
         else:
             return None
         if sign:
-            place = descent.descend(place, sign, enough, clock)
-        point = descent.point(place)
+            wanted = sign * now.goals[0] - max(aim, -ENORMOUS)
+            now = self._descent.descend(now, PiecewiseCost.linear(sign), clock, wanted)
+        return self._checked(now)
+
+    def _checked(self, iterate: Iterate) -> FoundModel | None:
+        point = self._landscape.point(iterate)
         value = value_if_model(self.program, point)
-        return None if value is None else Model(place.weights, point, value)
-
-    def is_endless(self, model: Model, clock: Clock) -> bool:
-        """Whether a ratio that is enormous in this model provably has no bound.
-
-        It has none if, under linear rows, a point nearby has a denominator of zero and a numerator
-        that is not: all between the two are models.
-        """
-        program, fraction = self.program, self.program.objective.as_fraction()
-        if fraction is None or fraction.signed or program.nonlinear_rows:
-            return False
-        if isinstance(self._space, Joined):
-            return False
-        rare = [atom for atom in contents([fraction.denominator])[0] if model.point[atom] < 1e-4]
-        rows = (*program.linear_rows, Row(Polynomial(dict.fromkeys(rare, 1.0)), "=", None))
-        limit = Models(replace(program, objective=ZERO, rows=rows), self._space)
-        found = limit.near(model.weights, clock)
-        if found is None or any(found.point[atom] > POSITIVE for atom in rare):
-            return False
-        reading = Reading({**found.point, **dict.fromkeys(rare, 0.0)})
-        above = reading(fraction.numerator) * math.copysign(1.0, model.value)
-        return reading(fraction.denominator) == 0 and above > 1e-9
-
-    @property
-    def _size(self) -> int:
-        return self._space.structure.shape[1]
+        return None if value is None else FoundModel(iterate.weights, point, value)
 
 
-def with_flows(polytope: Polytope) -> Models:
-    return Models(polytope.program, Flows(list(polytope.position), polytope.domain))
+def among_flows(polytope: Polytope) -> ModelFinder:
+    return ModelFinder(polytope.program, FlowSpace(list(polytope.position), polytope.domain))
 
 
-def with_independent_latents(program: Program, states: int, seed: int) -> Models:
-    """The models in which each latent that the rows do not do justice to has so many states."""
+def among_independent_latents(program: Program, states: int, seed: int) -> ModelFinder:
+    """Each latent of a district whose rows are only a relaxation has so many states."""
     entries, every = program.entries, [*program.atoms, *program.forbidden]
     groups = linked(entries_of([atom]) for atom in every)[0]
     relaxed = set(map(frozenset, program.relaxed))
@@ -112,11 +123,11 @@ def with_independent_latents(program: Program, states: int, seed: int) -> Models
     members: dict[int | None, list[Atom]] = {}
     for atom in exact.atoms:
         members.setdefault(group(atom), []).append(atom)
-    spaces: list[Space] = []
+    spaces: list[WeightSpace] = []
     for number, atoms in members.items():
         if number is None:
             rest = Program(entries, forbidden=forbidden, watched=tuple(atoms))
-            spaces.append(Flows(atoms, build(rest, "diagram")))
+            spaces.append(FlowSpace(atoms, build(rest, "diagram")))
         else:
-            spaces.append(Latents(atoms, entries, states))
-    return Models(exact, Joined(spaces), seed)
+            spaces.append(LatentSpace(atoms, entries, states))
+    return ModelFinder(exact, ProductSpace(spaces), seed)

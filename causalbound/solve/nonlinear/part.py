@@ -7,62 +7,80 @@ from functools import cached_property
 
 from causalbound.domains import Method
 from causalbound.errors import FalsifiedError
-from causalbound.model.polynomial import ZERO
+from causalbound.model.facts import Imputed
+from causalbound.model.polynomial import ZERO, Polynomial
 from causalbound.model.program import Independence, Program
+from causalbound.reductions.margins import with_margins
+from causalbound.reductions.shares import families, in_shares
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End, Interval
 from causalbound.solve.linear import linear_range
-from causalbound.solve.nonlinear.margins import with_margins
-from causalbound.solve.nonlinear.models import Model, Models, with_flows
+from causalbound.solve.nonlinear.models import FoundModel, ModelFinder, among_flows
 from causalbound.solve.nonlinear.scip import Scip
-from causalbound.solve.nonlinear.shares import in_shares
 from causalbound.solve.nonlinear.tighten import Tightened, tighten
 from causalbound.solve.positivity import require_positive
 from causalbound.solve.refutation import no_model
 
 # Starts to try before SCIP is asked for a model.
-_STARTS = 3
+_STARTS = 2
 # How far above zero SCIP holds the strict rows while it looks for one.
 _FLOORS = (1e-2, 1e-5)
+# SCIP's tolerance is no way to empty a condition whose probability is at least this.
+_SAFE_MASS = 1e-3
 
 
 @dataclass
-class Turns:
+class Schedule:
     """The deadline of all searches, and how many of them share the time."""
 
     clock: Clock
     searches: int = 1
 
     @property
-    def spell(self) -> float:
-        """How long SCIP runs at a time. Between two spells progress shows and Ctrl-C is heard."""
+    def time_slice(self) -> float:
+        """How long SCIP runs at a time. Between two slices progress shows and Ctrl-C is heard."""
         return min(max(self.clock.left / self.searches / 2, 0.05), 0.4, self.clock.left)
 
     @property
     def share(self) -> Clock:
+        """The time for one local search, or one round of tightening."""
         return self.clock.share(max(self.searches / 2, 2))
 
 
-class Part:
+class Subprogram:
     """What the searches for the two ends of a program have in common."""
 
-    def __init__(self, program: Program, method: Method, turns: Turns) -> None:
-        self.program, self.method, self.turns = program, method, turns
+    def __init__(self, program: Program, method: Method, schedule: Schedule) -> None:
+        self.program, self.method, self.schedule = program, method, schedule
         self.columns = 0
-        self.anchor: Model | None = None
+        self.first_model: FoundModel | None = None
         self.finding = self._find()
 
     @cached_property
     def tightened(self) -> Tightened:
-        found = tighten(with_margins(self.program), self.method, self.turns.share)
-        require_positive(found.polytope, found.program.strict_rows, self.turns.clock)
+        found = tighten(with_margins(self.program), self.method, self.schedule.share)
+        require_positive(found.polytope, found.program.strict_rows, self.schedule.clock)
         self.columns = found.polytope.domain.columns
         return found
 
     @cached_property
     def in_shares(self) -> Tightened | None:
-        program = in_shares(self.tightened, self.turns.share)
-        return tighten(program, self.method, self.turns.share, put_in=False) if program else None
+        """The program in shares of each condition that may vanish, or None if that changes none."""
+        tightened, clock = self.tightened, self.schedule.share
+        program, polytope = tightened.program, tightened.polytope
+        # A stratum that only incomplete rows could fill may be empty.
+        rows = (row for row in program.rows if not isinstance(row.origin, Imputed))
+        conditions = (row.polynomial if row.relation == ">" else row.denominator for row in rows)
+        rare = {c.key: c for c in conditions if tightened.ranges.of(c)[0] < _SAFE_MASS}
+        found = dict.fromkeys(f for each in rare.values() for f in families(each, program.entries))
+        # Larger families go first: a row is rewritten once for each district.
+        for family in sorted(found, key=len, reverse=True):
+            total = polytope.form(Polynomial(dict.fromkeys(family, 1.0)))
+            if clock.left and polytope.minimize(total, clock).bound < _SAFE_MASS:
+                program = in_shares(program, family)
+        if program is tightened.program:
+            return None
+        return tighten(program, self.method, self.schedule.share, put_in=False)
 
     @cached_property
     def coarse(self) -> Tightened | None:
@@ -73,46 +91,48 @@ class Part:
         ]
         if len(rows) == len(whole.rows):
             return None
-        return tighten(replace(whole, rows=tuple(rows), watched=()), self.method, self.turns.share)
+        coarse = replace(whole, rows=tuple(rows), watched=())
+        return tighten(coarse, self.method, self.schedule.share)
 
     @cached_property
-    def models(self) -> Models:
-        return with_flows(self.tightened.polytope)
+    def finder(self) -> ModelFinder:
+        return among_flows(self.tightened.polytope)
 
     @cached_property
     def solved(self) -> Interval | None:
-        """The range, if an LP gives it. Its proofs would be of numbers that were put in."""
+        """The range, if an LP gives it. It has no proofs, as they would be of numbers put in."""
         if not self.tightened.program.is_linear:
             return None
         objective = self.tightened.program.objective
-        found = linear_range(self.tightened.polytope, objective, self.turns.clock)
+        found = linear_range(self.tightened.polytope, objective, self.schedule.clock)
         lower, upper = (End(e.outer, e.inner, point=e.point) for e in (found.lower, found.upper))
         return Interval(lower, upper)
 
     def _find(self) -> Iterator[None]:
-        """Sets `anchor` to some model. Raises if there is provably none."""
+        """Sets `first_model`, if one is found. Raises if there is provably none."""
         for _ in range(_STARTS):
-            self.anchor = self.anchor or self.models.near(self.models.draw(), self.turns.share)
-        if not self.anchor:
+            self.first_model = self.first_model or self.finder.anew(self.schedule.share)
+        if not self.first_model:
             yield from self._ask(self.tightened, 0.0)
-        if not self.anchor and self.in_shares:
+        if not self.first_model and self.in_shares:
             yield from self._ask(self.in_shares, 0.0)
         for floor in _FLOORS if self.program.strict_rows else ():
-            if not self.anchor:
+            if not self.first_model:
                 yield from self._ask(self.tightened, floor)
 
     def _ask(self, tightened: Tightened, floor: float) -> Iterator[None]:
+        """The same by SCIP, whose verdict that there is none needs a second opinion."""
         for mode in ("usual", "loose"):
             scip, is_over = Scip(tightened, ZERO, mode, floor=floor), False
             while not is_over:
-                bound, weights, is_over = scip.run(self.turns.spell, None, 0.0)
-                if weights is None or tightened is not self.tightened:
-                    weights = self.models.draw()
-                self.anchor = self.models.near(weights, self.turns.share)
-                if self.anchor:
+                bound, weights, is_over = scip.run(self.schedule.time_slice, None, 0.0)
+                if weights is not None and tightened is self.tightened:
+                    self.first_model = self.finder.near(weights, self.schedule.share)
+                elif bound < math.inf:
+                    self.first_model = self.finder.anew(self.schedule.share)
+                if self.first_model:
                     return
                 yield
             if bound < math.inf or floor:
                 return
-        origins = [row.origin for row in self.program.rows if row.relation != ">"]
-        raise FalsifiedError(no_model([*origins, *self.program.forbidden.values()]))
+        raise FalsifiedError(no_model(self.program.origins))

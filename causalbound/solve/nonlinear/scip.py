@@ -1,15 +1,15 @@
 """The one place that talks to SCIP, which closes the gap by spatial branch and bound."""
 
 import math
-import os
-from collections.abc import Hashable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Hashable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pyscipopt
 
+from causalbound import deadline
 from causalbound.arrays import Floats, Sparse
+from causalbound.errors import TooLargeError
 from causalbound.model.polynomial import Polynomial, Product, contents
 from causalbound.model.program import Row
 from causalbound.model.scalars import is_zero
@@ -18,26 +18,32 @@ from causalbound.problem.problem import Assumption
 from causalbound.solve.nonlinear.tighten import Tightened
 
 _SETTINGS = {
-    "numerics/feastol": 1e-9,
+    # In trouble, SCIP asks its LP solver for a thousandth of these tolerances. Below 1e-10 that
+    # solver complains on the terminal, whatever it is told. So we magnify the unknowns instead.
+    "numerics/feastol": 1e-7,
+    "propagating/obbt/dualfeastol": 1e-7,
+    "constraints/nonlinear/tightenlpfeastol": False,
     "misc/catchctrlc": False,
-    "heuristics/multistart/freq": -1,
-    "heuristics/mpec/freq": -1,
+    # Our own local search finds the models. This also keeps Ipopt, which prints, from loading.
+    "nlp/disable": True,
+    "misc/usesymmetry": 0,
 }
+# "loose" is a second opinion, when the first is that no model fits or is at odds with one that
+# does. "fine" is for a gap that the usual tolerance leaves just open.
 Mode: TypeAlias = Literal["usual", "loose", "fine"]
-_MODES: dict[Mode, dict[str, float]] = {
-    "usual": {},
-    # A second opinion, when the first is that no model fits, or is at odds with one that does.
-    "loose": {"numerics/feastol": 1e-7, "presolving/maxrounds": 0},
-    # For a gap that the usual tolerance leaves just open.
-    "fine": {"numerics/feastol": 1e-10, "numerics/epsilon": 1e-11, "numerics/sumepsilon": 1e-10},
-}
+_MAGNIFICATIONS: dict[Mode, float] = {"usual": 100.0, "loose": 1.0, "fine": 1000.0}
+# What is taken off SCIP's bound for its rounding, as a share of the objective's size.
+_MARGIN = 1e-8
 # SCIP's bounds on numbers past this are lost in its tolerances.
 _HUGE = 1e7
 # Up to so many products and ratios, it pays to narrow their factors by LPs at every node.
 _FEW = 30
+# A larger model takes seconds to hand over, and its first LP is not solved within a time slice.
+_MAX_ENTRIES = 300_000
+_WORK = "setting up the search"
 
 
-class Search(NamedTuple):
+class ScipProgress(NamedTuple):
     # Infinite if there is no solution below the limit.
     bound: float
     # The weights of the arcs in a new best solution, which may still miss a row.
@@ -63,20 +69,28 @@ class Scip:
         self._ranges = tightened.ranges
         self._model = model = pyscipopt.Model()
         model.hideOutput()
-        model.setParams({**_SETTINGS, **_MODES[mode]})
+        model.setParams(_SETTINGS)
+        if mode == "loose":
+            model.setParam("presolving/maxrounds", 0)
+        self._magnification = _MAGNIFICATIONS[mode]
         polytope, program = tightened.polytope, tightened.program
         domain, system = polytope.domain, polytope.system
-        self._flows = [model.addVar(lb=0, ub=1) for _ in range(domain.columns)]
+        matrix = system.matrix.times(domain.completes)
+        if domain.columns + len(matrix.value) > _MAX_ENTRIES:
+            raise TooLargeError(f"the search has more than {_MAX_ENTRIES:,} coefficients")
+        self._flows = [model.addVar(ub=self._magnification) for _ in range(domain.columns)]
+        self._terms = [term for flow in self._flows for term in flow.terms]
         self._values: dict[Hashable, Any] = dict(
             zip(polytope.position, self._sums(domain.completes), strict=True)
         )
         conservation, supply = domain.conservation()
         for total, amount in zip(self._sums(conservation), supply, strict=True):
-            model.addCons(total == amount)
-        rows = self._sums(system.matrix.times(domain.completes))
+            self._require(total - amount)
+        rows = self._sums(matrix)
         for total, target, sign in zip(rows, system.target, system.sign, strict=True):
+            deadline.check(_WORK)
             if total.terms:
-                model.addCons(sign * (total - target) >= 0 if sign else total == target)
+                self._require((sign or 1) * (total - target), ">=" if sign else "=")
         floored = program.strict_rows if floor else ()
         fraction = objective.as_fraction()
         # Branching on an endless range does not end. So a ratio is only followed down to a cap.
@@ -90,6 +104,7 @@ class Scip:
         compounds = contents([*read, *constrained])[1]
         model.setParam("propagating/obbt/freq", int(len(compounds) <= _FEW))
         for compound in compounds:
+            deadline.check(_WORK)
             left, right = self._operand(compound.left), self._operand(compound.right)
             value = self._variable(self._ranges.of(Polynomial.of(compound)))
             self._values[compound] = value
@@ -97,20 +112,22 @@ class Scip:
                 value - left * right if isinstance(compound, Product) else value * right - left
             )
         for row in program.nonlinear_rows:
+            deadline.check(_WORK)
             self._add_row(row)
         for row in floored:
-            model.addCons(self._sum(row.polynomial) >= floor * self._ranges.of(row.polynomial)[1])
+            least = floor * self._ranges.of(row.polynomial)[1]
+            self._require(self._sum(row.polynomial) - least, ">=")
         if reached is not None and math.isfinite(self._cap):
             total = self._variable((self._cap, reached + 1e-3 * max(1.0, abs(reached))))
             self._require(total * self._operand(read[1]) - self._operand(read[0]), ">=")
         else:
             total = self._sum(objective)
         # Costs below SCIP's tolerances would count as zero.
-        self._unit = min(max((abs(c) for t, c in total.terms.items() if len(t)), default=1) or 1, 1)
+        self._unit = min(_largest_coefficient(total), 1.0)
         model.setObjective(total / self._unit)
         self._best = math.inf
 
-    def run(self, seconds: float, reached: float | None, gap: float) -> Search:
+    def run(self, seconds: float, reached: float | None, gap: float) -> ScipProgress:
         """Goes on with the search. Some model has the value `reached`, which prunes it."""
         model, unit = self._model, self._unit
         model.setParam("limits/time", model.getSolvingTime() + seconds)
@@ -118,19 +135,18 @@ class Scip:
         if reached is not None and abs(reached) < _HUGE:
             model.setParam("limits/dual", (reached - gap / 2) / unit)
             # Above the model, so that a search which loses it is found out.
-            limit = reached / unit + 1e-5 * max(1.0, abs(reached / unit))
+            limit = reached / unit + 1e-5 * max(self._magnification, abs(reached / unit))
             if limit < model.getObjlimit():
                 model.setObjlimit(limit)
         try:
-            with _silence():
-                model.optimize()
+            model.optimizeNogil()
         except Exception:  # The only class that pyscipopt raises, for trouble in an LP.
-            return Search(-math.inf, None, True)
+            return ScipProgress(-math.inf, None, True)
         status, bound = model.getStatus(), model.getDualbound() * unit
         if status == "infeasible":
             bound = math.inf
         elif status in ("optimal", "gaplimit", "timelimit", "duallimit") and abs(bound) < _HUGE:
-            bound -= 1e-8 * unit + 1e-9 * abs(bound)
+            bound -= _MARGIN * max(min(unit * self._magnification, 1.0), abs(bound) / 10)
         else:
             bound = -math.inf
         if bound <= self._cap + 1e-3 * max(1.0, min(abs(self._cap), _HUGE)):
@@ -138,8 +154,11 @@ class Scip:
         weights = None
         if model.getNSols() and (value := model.getSolObjVal(model.getBestSol())) < self._best:
             self._best, solution = value, model.getBestSol()
-            weights = np.array([model.getSolVal(solution, flow) for flow in self._flows])
-        return Search(bound, weights, status != "timelimit")
+            weights = (
+                np.array([model.getSolVal(solution, flow) for flow in self._flows])
+                / self._magnification
+            )
+        return ScipProgress(bound, weights, status != "timelimit")
 
     def _add_row(self, row: Row) -> None:
         self._require(self._sum(row.polynomial), row.relation)
@@ -151,17 +170,21 @@ class Scip:
                     self._model.addConsSOS1([next(iter(terms)).vartuple[0] for terms in factors])
 
     def _require(self, excess: Any, relation: str = "=") -> None:
-        excess = excess / (max(map(abs, excess.terms.values()), default=0) or 1.0)
+        excess = excess / _largest_coefficient(excess)
         self._model.addCons(
             {"=": excess.__eq__, "<=": excess.__le__, ">=": excess.__ge__}[relation](0.0)
         )
 
     def _sums(self, matrix: Sparse) -> list[Any]:
-        parts: list[list[Any]] = [[] for _ in range(matrix.shape[0])]
+        """Each row of the matrix, times the flows."""
+        rows: list[dict[Any, float]] = [{} for _ in range(matrix.shape[0])]
         merged = matrix.merged()
-        for row, arc, value in zip(merged.row, merged.column, merged.value.tolist(), strict=True):
-            parts[row].append(value * self._flows[arc])
-        return [pyscipopt.quicksum(part) for part in parts]
+        values = merged.value / self._magnification
+        for row, arc, value in zip(
+            merged.row.tolist(), merged.column.tolist(), values.tolist(), strict=True
+        ):
+            rows[row][self._terms[arc]] = value
+        return list(map(pyscipopt.Expr, rows))
 
     def _sum(self, polynomial: Polynomial) -> Any:
         terms = polynomial.terms.items()
@@ -176,19 +199,11 @@ class Scip:
 
     def _variable(self, ends: Range) -> Any:
         """Scaled to its range, so that a rare probability is not lost in the tolerance."""
-        size = min(max(-ends[0], ends[1]), 1.0) or 1.0
+        size = (min(max(-ends[0], ends[1]), 1.0) or 1.0) / self._magnification
         low, high = (end / size if abs(end) < 1e12 else None for end in ends)
         return size * self._model.addVar(lb=low, ub=high)
 
 
-@contextmanager
-def _silence() -> Iterator[None]:
-    """SoPlex and Ipopt write past SCIP's message handler, straight to the process's streams."""
-    with ExitStack() as undo, open(os.devnull, "wb") as nowhere:
-        for stream in (1, 2):
-            with suppress(OSError):
-                kept = os.dup(stream)
-                undo.callback(os.close, kept)
-                undo.callback(os.dup2, kept, stream)
-                os.dup2(nowhere.fileno(), stream)
-        yield
+def _largest_coefficient(expression: Any) -> float:
+    """That of an unknown, or one if there is none."""
+    return max((abs(c) for term, c in expression.terms.items() if len(term)), default=0) or 1.0

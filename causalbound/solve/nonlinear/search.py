@@ -1,6 +1,6 @@
 """The search for one end of one part: outer bounds from SCIP, and inner ones from checked models.
 
-A search is a generator that yields after each short spell of work, so that many can take turns.
+A search is a generator that yields after each short piece of work, so that many can take turns.
 """
 
 import math
@@ -9,26 +9,33 @@ from dataclasses import replace
 
 from causalbound.arrays import Floats
 from causalbound.errors import TooLargeError
-from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End
-from causalbound.solve.nonlinear.descent import ENORMOUS
-from causalbound.solve.nonlinear.models import Model, Models, with_flows, with_independent_latents
-from causalbound.solve.nonlinear.part import Part
+from causalbound.solve.nonlinear.models import (
+    ENORMOUS,
+    FoundModel,
+    ModelFinder,
+    among_flows,
+    among_independent_latents,
+)
+from causalbound.solve.nonlinear.part import Subprogram
+from causalbound.solve.nonlinear.ranges import Ranges
 from causalbound.solve.nonlinear.scip import Mode, Scip
-from causalbound.solve.nonlinear.tighten import Ranges, Tightened
+from causalbound.solve.nonlinear.tighten import Tightened
+from causalbound.solve.nonlinear.unbounded import is_unbounded
 
 # Starts to try once SCIP is done, if the gap is still open.
 _LAST_STARTS = 8
 # The states of each latent, start by start.
-_STATES = (3, 4, 6, 2, 4, 6, 8, 3, 4, 6, 8, 12)
+_STATES = (4, 6, 3, 8, 4, 6, 2, 8, 12, 6, 8, 12)
 
 
-class Least:
+class EndSearch:
     """The least of `sign * objective`, to within `gap`."""
 
-    def __init__(self, part: Part, sign: float, gap: float) -> None:
+    def __init__(self, part: Subprogram, sign: float, gap: float) -> None:
         self.part, self.sign, self.gap = part, sign, gap
-        self._sure = Ranges(part.program).of(part.program.objective.scaled(sign))[0]
+        # What LPs and interval arithmetic prove.
+        self._proven = Ranges(part.program).of(part.program.objective.scaled(sign))[0]
         # SCIP's bounds. Each is used for as long as no model contradicts it.
         self._claims: dict[object, float] = {}
         self._found = End()
@@ -37,139 +44,141 @@ class Least:
     def end(self) -> End:
         inner = self._found.inner
         if inner is None:
-            return End(max([self._sure, *(c for c in self._claims.values() if c < math.inf)]))
-        outer = max([self._sure, *filter(self._stands, self._claims.values())])
+            # If there is no model, SCIP's bounds rise without end on its way to proving that.
+            return End(self._proven)
+        outer = max([self._proven, *filter(self._stands, self._claims.values())])
         return replace(self._found, outer=min(outer, inner))
 
     def steps(self) -> Iterator[None]:
         part = self.part
-        objective = part.tightened.program.objective.scaled(self.sign)
-        self._sure = max(self._sure, part.tightened.ranges.of(objective)[0])
+        self._learn_range(part.tightened)
         if part.solved:
             self._found = part.solved.lower if self.sign > 0 else -part.solved.upper
-            self._sure = max(self._sure, self._found.outer)
+            self._proven = max(self._proven, self._found.outer)
             return
         # Not `yield from`, which would close the search for a model along with this one.
         for _ in part.finding:
             yield
-        if part.anchor:
-            self._take(part.models, part.anchor)
-            self._try(part.models, part.anchor.weights)
-        searches = [self._branch(part.tightened, part.models), self._branch_in_shares()]
-        if self._is_open and part.coarse:
+        if part.first_model:
+            self._take(part.finder, part.first_model)
+            self._try(part.finder, part.first_model.weights)
+        searches = [self._branch(part.tightened, part.finder), self._branch_in_shares()]
+        if _is_open(self.end, self.gap) and part.coarse:
             searches.insert(0, self._branch(part.coarse, None))
-        while searches and self._is_open:
+        while searches and _is_open(self.end, self.gap):
             yield
             searches.append(searches.pop(0))
             if next(searches[-1], True):
                 searches.pop()
         for _ in range(_LAST_STARTS):
-            if self._is_open:
+            if _is_open(self.end, self.gap):
                 yield
-                self._try(part.models, part.models.draw())
-
-    @property
-    def _is_open(self) -> bool:
-        end = self.end
-        return end.inner is None or (end.inner > -ENORMOUS and end.inner - end.outer > self.gap)
+                self._try(part.finder)
 
     def _stands(self, claim: float) -> bool:
         inner = self._found.inner
         return inner is None or claim <= inner + self.gap / 4
 
+    def _learn_range(self, tightened: Tightened) -> None:
+        objective = tightened.program.objective.scaled(self.sign)
+        self._proven = max(self._proven, tightened.ranges.of(objective)[0])
+
     def _branch_in_shares(self) -> Iterator[None]:
         if tightened := self.part.in_shares:
-            objective = tightened.program.objective.scaled(self.sign)
-            self._sure = max(self._sure, tightened.ranges.of(objective)[0])
-            yield from self._branch(tightened, with_flows(tightened.polytope))
+            self._learn_range(tightened)
+            yield from self._branch(tightened, among_flows(tightened.polytope))
 
-    def _branch(self, tightened: Tightened, models: Models | None) -> Iterator[None]:
+    def _branch(self, tightened: Tightened, finder: ModelFinder | None) -> Iterator[None]:
         """Runs SCIP again for as long as the way in which it ended suggests a mend."""
         objective = tightened.program.objective.scaled(self.sign)
         modes: list[Mode] = ["usual"]
         for mode in modes:
             reached = self._found.inner
-            scip, spells = Scip(tightened, objective, mode, reached), 0
+            scip, slices = Scip(tightened, objective, mode, reached), 0
             while True:
-                bound, weights, is_over = scip.run(
-                    self.part.turns.spell, self._found.inner, self.gap
-                )
-                self._claims[tightened, mode], spells = bound, spells + 1
-                if models and weights is not None and self._is_open:
-                    self._try(models, weights)
+                seconds = self.part.schedule.time_slice
+                bound, weights, is_over = scip.run(seconds, self._found.inner, self.gap)
+                self._claims[tightened, mode], slices = bound, slices + 1
+                if finder and weights is not None:
+                    self._try(finder, weights)
                 if is_over or not self._stands(bound):
                     break
-                if self._is_open and spells.bit_count() <= 2:
-                    self._try(self.part.models, self.part.models.draw())
+                # New starts grow rarer, as each is less likely to find a better model.
+                if slices.bit_count() <= 2:
+                    self._try(self.part.finder)
                 yield
-            if not self._is_open or (inner := self._found.inner) is None:
+            if not _is_open(self.end, self.gap) or (inner := self._found.inner) is None:
                 return
             if not self._stands(bound):
                 modes += ["loose"] if "loose" not in modes else []
             elif bound == -math.inf:
                 # A better model moves the cap.
                 modes += [mode] if reached is None or inner < reached - 0.5 else []
-            elif models and inner - bound < 1e-4 * max(1.0, abs(inner)) and "fine" not in modes:
+            elif finder and inner - bound < 1e-4 * max(1.0, abs(inner)) and "fine" not in modes:
                 modes.append("fine")
             yield
 
-    def _try(self, models: Models, weights: Floats) -> None:
-        enough = self._sure + self.gap / 10
-        self._take(models, models.near(weights, self.part.turns.share, self.sign, enough))
+    def _try(self, finder: ModelFinder, weights: Floats | None = None) -> None:
+        """One local search, from these weights or from a new start."""
+        if _is_open(self.end, self.gap):
+            goal = self.part.schedule.share, self.sign, self.end.outer + self.gap / 10
+            self._take(
+                finder, finder.anew(*goal) if weights is None else finder.near(weights, *goal)
+            )
 
-    def _take(self, models: Models, model: Model | None) -> None:
-        self._found = _better(self._found, self.sign, models, model, self.part.turns.clock)
+    def _take(self, finder: ModelFinder, model: FoundModel | None) -> None:
+        if model and (found := _improved(self._found, self.sign, model)):
+            is_enormous = self.sign * model.value <= -ENORMOUS and self._proven == -math.inf
+            is_endless = is_enormous and is_unbounded(finder, model, self.part.schedule.share)
+            self._found = replace(found, inner=-math.inf) if is_endless else found
 
 
-class Witnessed:
+class RelaxedEndSearch:
     """The same for a relaxation, whose own models count for nothing."""
 
-    def __init__(self, part: Part, sign: float, gap: float) -> None:
+    def __init__(self, part: Subprogram, sign: float, gap: float) -> None:
         self.part, self.sign, self.gap = part, sign, gap
-        self._outer, self._found = Least(part, sign, gap / 2), End()
+        self._relaxation, self._found = EndSearch(part, sign, gap / 2), End()
 
     @property
     def end(self) -> End:
-        outer, inner = self._outer.end.outer, self._found.inner
+        outer, inner = self._relaxation.end.outer, self._found.inner
         return replace(self._found, outer=outer if inner is None else min(outer, inner))
 
     def steps(self) -> Iterator[None]:
-        outer = self._outer.steps()
-        next(outer, None)
+        relaxation = self._relaxation.steps()
         for seed, states in enumerate(_STATES):
+            next(relaxation, None)
+            if not _is_open(self.end, self.gap):
+                return
             yield
             try:
-                models = with_independent_latents(self.part.program, states, seed)
+                finder = among_independent_latents(self.part.program, states, seed)
             except TooLargeError:
-                break
-            clock, enough = self.part.turns.share, self.end.outer + self.gap / 10
-            model = models.near(models.draw(), clock, self.sign, enough)
-            self._found = _better(self._found, self.sign, models, model, clock)
-            if not self._is_open:
+                continue
+            loose = self._relaxation.end
+            aim = (loose.outer if loose.inner is None else loose.inner) + self.gap / 4
+            if model := finder.anew(self.part.schedule.share, self.sign, aim):
+                self._found = _improved(self._found, self.sign, model) or self._found
+            if not _is_open(self.end, self.gap):
                 return
             yield
-            next(outer, None)
-            if not self._is_open:
-                return
-        for _ in outer:
+        for _ in relaxation:
             # What is left of the relaxation's own gap may be nothing beside that to the witness.
-            loose, inner = self._outer.end, self._found.inner
-            if not self._is_open:
-                return
+            loose, inner = self._relaxation.end, self._found.inner
             own_gap = math.inf if loose.inner is None else loose.inner - loose.outer
-            if inner is not None and 50 * own_gap < inner - loose.outer:
+            if not _is_open(self.end, self.gap) or (
+                inner is not None and 50 * own_gap < inner - loose.outer
+            ):
                 return
             yield
 
-    @property
-    def _is_open(self) -> bool:
-        end = self.end
-        return end.inner is None or end.inner - end.outer > self.gap
+
+def _is_open(end: End, gap: float) -> bool:
+    return end.inner is None or (end.inner > -ENORMOUS and end.inner - end.outer > gap)
 
 
-def _better(found: End, sign: float, models: Models, model: Model | None, clock: Clock) -> End:
-    if model is None or (found.inner is not None and found.inner <= sign * model.value):
-        return found
-    value = sign * model.value
-    is_endless = value <= -ENORMOUS and models.is_endless(model, clock)
-    return End(inner=-math.inf if is_endless else value, point=model.point)
+def _improved(found: End, sign: float, model: FoundModel) -> End | None:
+    """The model as an end, if it is better than the one that was found."""
+    is_better = found.inner is None or sign * model.value < found.inner
+    return End(inner=sign * model.value, point=model.point) if is_better else None

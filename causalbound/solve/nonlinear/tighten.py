@@ -1,59 +1,24 @@
-"""Shrinks a polynomial program by LPs: a range for each factor, and the fixed ones put in."""
+"""Shrinks a polynomial program by LPs: a range for each factor, and the fixed ones put in.
 
-import math
+The way back is the identity: the new program watches every atom of the old one.
+"""
+
 from collections.abc import Hashable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from causalbound.domains import Method
 from causalbound.errors import UndefinedError
-from causalbound.model.entries import EVERYONE
 from causalbound.model.polynomial import ZERO, Compound, Polynomial, Product, contents
 from causalbound.model.program import Program, Row
 from causalbound.model.substitution import Substitution
-from causalbound.problem.extent import Range, inverse, times
+from causalbound.problem.extent import Range
 from causalbound.solve.clock import Clock
 from causalbound.solve.linear import form_range, linear_range
+from causalbound.solve.nonlinear.ranges import Ranges
 from causalbound.solve.polytope import Polytope
 
-_ANY = (-math.inf, math.inf)
-
-
-class Ranges:
-    """Proven ranges: those that were found, and what interval arithmetic makes of them."""
-
-    def __init__(self, program: Program, found: dict[Hashable, Range] | None = None) -> None:
-        # Of compounds, and of polynomials by key.
-        self._found = dict(found or {})
-        for row in program.nonlinear_rows:
-            # A statement such as P(S = 1) >= 0.4 limits a sum that other rows are relative to.
-            limit = -float(row.polynomial.constant)
-            form = row.polynomial - Polynomial.number(row.polynomial.constant)
-            low = -math.inf if row.relation == "<=" else limit
-            self._narrow(form.key, (low, math.inf if row.relation == ">=" else limit))
-        for compound in contents(program.polynomials)[1]:
-            left, right = self.of(compound.left), self.of(compound.right)
-            is_product = isinstance(compound, Product)
-            self._narrow(compound, times(left, right if is_product else inverse(right)))
-            most = math.inf if isinstance(compound, Product) or not compound.is_probability else 1.0
-            self._narrow(compound, (0.0 if compound.nonnegative else -math.inf, most))
-
-    def of(self, polynomial: Polynomial) -> Range:
-        low = high = 0.0
-        for symbol, weight in polynomial.terms.items():
-            ends = self._found.get(symbol, (1.0, 1.0) if symbol == EVERYONE else (0.0, 1.0))
-            least, most = times((float(weight), float(weight)), ends)
-            low, high = low + least, high + most
-        return _both((low, high), self._found.get(polynomial.key, _ANY))
-
-    def _narrow(self, key: Hashable, ends: Range) -> None:
-        self._found[key] = _both(ends, self._found.get(key, _ANY))
-
-
-def _both(first: Range, second: Range) -> Range:
-    """Ends that cross, by rounding or since no model fits, are put in order."""
-    low, high = max(first[0], second[0]), min(first[1], second[1])
-    return min(low, high), max(low, high)
+# A form is fixed if its range is narrower than this share of its size, which is an LP's rounding.
+_FIXED = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +37,7 @@ def tighten(program: Program, method: Method, clock: Clock, put_in: bool = True)
         fixed = {
             key: (low + high) / 2
             for key, (low, high) in found.items()
-            if high - low <= 1e-10 * max(-low, high)
+            if high - low <= _FIXED * max(-low, high)
         }
         if not fixed or not put_in:
             break
@@ -80,9 +45,12 @@ def tighten(program: Program, method: Method, clock: Clock, put_in: bool = True)
         program = _rewritten(watching, Substitution(Polynomial.of, fixed))
     for ratio in (compound for compound in compounds if not isinstance(compound, Product)):
         if ratio.left.is_linear and ratio.right.is_linear and clock.left:
-            with suppress(UndefinedError):
+            try:
                 ends = linear_range(polytope, Polynomial.of(ratio), clock)
-                found[ratio] = ends.lower.outer, ends.upper.outer
+            except UndefinedError:
+                # The test of the strict rows says whose fault an empty condition is.
+                continue
+            found[ratio] = ends.lower.outer, ends.upper.outer
     return Tightened(program, polytope, Ranges(program, found))
 
 
@@ -109,6 +77,7 @@ def _form_ranges(
     found: dict[Hashable, Range] = {}
     for form in (operand for compound in compounds for operand in compound.operands):
         if form.is_linear and not form.is_constant and form.key not in found and clock.left:
-            ends = form_range(polytope, polytope.form(form), clock)
-            found[form.key] = _both((ends.lower.outer, ends.upper.outer), _ANY)
+            own = form_range(polytope, polytope.form(form), clock)
+            ends = own.lower.outer, own.upper.outer
+            found[form.key] = min(ends), max(ends)
     return found

@@ -9,38 +9,38 @@ from causalbound.domains import Method
 from causalbound.model.polynomial import Fraction, contents
 from causalbound.model.program import Program
 from causalbound.problem.extent import Range
+from causalbound.reductions.split import split
 from causalbound.solve.clock import Clock
+from causalbound.solve.dinkelbach import Dinkelbach
 from causalbound.solve.interval import End, Interval
-from causalbound.solve.nonlinear.part import Part, Turns
-from causalbound.solve.nonlinear.search import Least, Witnessed
-from causalbound.solve.nonlinear.split import split
-from causalbound.solve.points import Reading
+from causalbound.solve.nonlinear.part import Schedule, Subprogram
+from causalbound.solve.nonlinear.search import EndSearch, RelaxedEndSearch
+from causalbound.solve.points import ValueAt
 from causalbound.tolerances import SHARP_WITHIN
 
 GAP = 0.8 * SHARP_WITHIN
 _REPORT_SECONDS = 0.1
-_MAX_RATIOS = 20
 
 
-class Total:
+class SumSearch:
     """The least of `sign * objective` for each sign."""
 
     def __init__(
         self, program: Program, method: Method, clock: Clock, signs: Sequence[float], gap: float
     ) -> None:
-        self._turns = Turns(clock)
+        self._schedule = Schedule(clock)
         first, *others = split(program)
         # What has no atoms is a constant, unless it has rows that could be false.
         is_constant = not first.atoms and not first.rows and not first.forbidden
         self._constant = float(first.objective.constant) if is_constant else 0.0
         programs = others if is_constant else [first, *others]
-        self._parts = [Part(each, method, self._turns) for each in programs]
+        self._parts = [Subprogram(each, method, self._schedule) for each in programs]
         # Each part may leave its share of the gap: half by its weight, and half evenly.
         sizes = [sum(abs(float(c)) for s, c in p.objective.terms.items() if s) for p in programs]
         gaps = [gap * (size / (sum(sizes) or 1) + 1 / len(sizes)) / 2 for size in sizes]
         self._searches = {
             sign: [
-                (Witnessed if part.program.relaxed else Least)(part, sign, own)
+                (RelaxedEndSearch if part.program.relaxed else EndSearch)(part, sign, own)
                 for part, own in zip(self._parts, gaps, strict=True)
             ]
             for sign in signs
@@ -60,13 +60,13 @@ class Total:
         point = {atom: p for end in ends for atom, p in (end.point or {}).items()}
         return End(outer, sum(inners, start), point=point if is_whole else None)
 
-    def run(self, is_settled: Callable[[float], bool] = lambda sign: False) -> Iterator[None]:
+    def run(self, is_settled: Callable[[float, End], bool] = lambda *_: False) -> Iterator[None]:
         """Yields now and then, and at the end. An end that is settled gets no further round."""
-        clock, due = self._turns.clock, 0.0
+        clock, due = self._schedule.clock, 0.0
         rows = zip(*self._searches.values(), strict=True)
         waiting = [(search.sign, search.steps()) for row in rows for search in row]
         while waiting:
-            turn, waiting, self._turns.searches = waiting, [], len(waiting)
+            turn, waiting, self._schedule.searches = waiting, [], len(waiting)
             for sign, steps in turn:
                 if next(steps, True) is None:
                     waiting.append((sign, steps))
@@ -76,24 +76,25 @@ class Total:
                 if time.monotonic() > due:
                     yield
                     due = time.monotonic() + _REPORT_SECONDS
-            settled = set(filter(is_settled, self._searches))
+            settled = {sign for sign in self._searches if is_settled(sign, self.end(sign))}
             waiting = [(sign, steps) for sign, steps in waiting if sign not in settled]
         yield
 
 
-def ranges(
+def intervals(
     program: Program, method: Method, clock: Clock, extent: Callable[[], Range]
 ) -> Iterator[Interval]:
     """Ever better intervals. The objective is known to lie within `extent()`."""
     fraction = program.objective.as_fraction()
     if fraction and not fraction.signed:
+        # No term of the two cancels, since the weight is irrational.
         both = replace(program, objective=fraction.numerator + fraction.denominator.scaled(math.pi))
         if len(split(both)) > 2 and (yield from _ratios(program, fraction, method, clock)):
             return
-    total = Total(program, method, clock, (1.0, -1.0), GAP)
+    total = SumSearch(program, method, clock, (1.0, -1.0), GAP)
 
-    def is_settled(sign: float) -> bool:
-        end, limit = total.end(sign), sign * extent()[sign < 0]
+    def is_settled(sign: float, end: End) -> bool:
+        limit = sign * extent()[sign < 0]
         return end.inner is not None and end.inner - max(end.outer, limit) <= GAP
 
     for _ in total.run(is_settled):
@@ -109,37 +110,29 @@ def _ratios(
     """
     above, below = fraction.numerator, fraction.denominator
     watching = replace(program, watched=(*program.watched, *contents([program.objective])[0]))
-    total = Total(replace(watching, objective=below), method, clock.share(3), (1.0,), GAP)
+    total = SumSearch(replace(watching, objective=below), method, clock.share(3), (1.0,), GAP)
 
-    def is_positive(sign: float) -> bool:
-        end = total.end(sign)
-        return end.inner is not None and end.outer > end.inner / 4
-
-    for _ in total.run(is_positive):
+    for _ in total.run(lambda _, end: end.inner is not None and end.outer > end.inner / 4):
         pass
     floor, point = total.end(1.0).outer, total.end(1.0).point
-    if floor < 1e-6 or point is None:
+    if floor < GAP or point is None:
         return False
-    start = Reading(point)(program.objective)
+    start, gap = ValueAt(point)(program.objective), GAP * floor / 2
     ends = {sign: End(inner=sign * start, point=point) for sign in (1.0, -1.0)}
     for sign, own in ((1.0, clock.share(2)), (-1.0, clock)):
-        for _ in range(_MAX_RATIOS):
-            ratio = ends[sign].inner or 0.0
+        search = Dinkelbach(sign * start)
+        for _ in search:
+            ratio = float(search.ratios[0])
             excess = replace(watching, objective=above.scaled(sign) - below.scaled(ratio))
-            step = Total(excess, method, own, (1.0,), GAP * floor / 2)
-
-            def is_lower(_: float, step: Total = step) -> bool:
-                return (step.end(1.0).inner or 0.0) < -GAP * floor / 2
-
-            for _ in step.run(is_lower):
+            step = SumSearch(excess, method, own, (1.0,), gap)
+            # A step need not be finished once it has found a lower ratio.
+            for _ in step.run(lambda _, end: (end.inner or 0.0) < -gap):
                 end, found = ends[sign], step.end(1.0)
-                if (
-                    found.point
-                    and (value := sign * Reading(found.point)(program.objective)) < ratio
-                ):
+                value = sign * ValueAt(found.point)(program.objective) if found.point else ratio
+                if value < ratio:
                     end = replace(end, inner=value, point=found.point)
                 ends[sign] = replace(end, outer=max(end.outer, ratio + min(found.outer, 0) / floor))
                 yield Interval(ends[1.0], -ends[-1.0], step.columns)
-            if ends[sign].is_sharp or not is_lower(1.0) or not own.left:
-                break
+            if own.left and not ends[sign].is_sharp:
+                search.offer(min(value, ratio), 1.0, gap)
     return True

@@ -7,10 +7,13 @@ from dataclasses import replace
 
 from causalbound.domains import Method
 from causalbound.errors import TooLargeError
+from causalbound.model.constraints import Constraints
 from causalbound.model.dependence import dependences
-from causalbound.model.evidence import Evidence, gather
+from causalbound.model.evidence import Evidence, gather, outline
+from causalbound.plan.identified import by_expression
 from causalbound.problem.problem import Problem
 from causalbound.solve.clock import Clock
+from causalbound.solve.solver import Solver
 from causalbound.statistics.fit.compilation import Fitted, attempt, compiled
 from causalbound.statistics.fit.notes import describe
 
@@ -24,21 +27,29 @@ def fitted(
     significance: float = 0.01,
     seed: int = 0,
 ) -> Fitted:
-    """Evidence that is gathered already, such as `Evidence.at(parameters)`, is not read again.
+    """The problem at its data if they are not shown to miss the model, and otherwise at their fit.
 
+    Evidence that is gathered already, such as `Evidence.at(parameters)`, is not read again.
     Raises FalsifiedError if the misfit is more than noise or rounding explains.
     """
     try:
         evidence = problem if isinstance(problem, Evidence) else gather(problem)
         model = attempt(evidence, method, clock)
         dependent = [each for each in evidence.factorizations if any(dependences(each))]
-        if isinstance(model, Fitted) and model.fit.complete and not dependent:
-            return replace(model, fit=describe(evidence, {}, 1.0, complete=True))
+        if isinstance(model, Fitted) and not dependent:
+            complete = model.fit.complete
+            return replace(model, fit=describe(evidence, {}, 1.0 if complete else None, complete))
         from causalbound.statistics.fit.repair import Repair
 
-        return Repair(evidence, model, dependent, method, clock, seed).run(significance)
+        return Repair(evidence, model, method, clock, seed).run(dependent, significance)
     except TooLargeError as error:
-        from causalbound.statistics.fit.uncompiled import uncompiled
-
+        # Tables that are too large to fit may still identify a query.
         whole = problem.problem if isinstance(problem, Evidence) else problem
-        return uncompiled(whole, error, significance)
+        if not any(by_expression(whole, query) for query in whole.queries):
+            raise
+        from causalbound.statistics.fit.independence import check_independences
+
+        bare = outline(whole)
+        fit = describe(bare, {}, check_independences(bare, significance), complete=False)
+        notes = ("The data are too large to fit, so they are used as they are.", *fit.notes)
+        return Fitted(Solver(Constraints(bare)), bare, error, fit=replace(fit, notes=notes))

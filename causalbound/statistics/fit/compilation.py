@@ -1,5 +1,6 @@
 """Evidence that some model meets, with the program of each query."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -12,6 +13,7 @@ from causalbound.plan import CompiledProblem
 from causalbound.results.bound import Fit
 from causalbound.solve.clock import Clock
 from causalbound.solve.polytope import InfeasibleError
+from causalbound.solve.positivity import zero_factors
 from causalbound.solve.solver import Solver
 
 # Why no model has the facts' values.
@@ -32,9 +34,15 @@ class Fitted(CompiledProblem):
 
 def compiled(evidence: Evidence, method: Method, clock: Clock) -> Fitted:
     """Raises InfeasibleError or FalsifiedError if no model has the facts' values."""
-    solver = Solver(Constraints(evidence), method)
-    unchecked = CompiledProblem(solver, evidence)
-    programs = map(unchecked.attempt, evidence.problem.queries)
+    zeros: set[Hashable] = set()
+    while True:
+        solver = Solver(Constraints(evidence, zeros), method)
+        unchecked = CompiledProblem(solver, evidence)
+        programs = list(map(unchecked.attempt, evidence.problem.queries))
+        found = zero_factors(solver.constraints, method, clock.share(4))
+        if found <= zeros:
+            break
+        zeros |= found
     solver.check([program for program in programs if isinstance(program, Program)], clock)
     fit = Fit(complete=solver.is_complete)
     return Fitted(solver, evidence, programs=unchecked.programs, fit=fit)

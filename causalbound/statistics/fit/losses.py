@@ -5,27 +5,27 @@ from typing import Protocol
 import numpy as np
 
 from causalbound.arrays import Floats
+from causalbound.solve.nonlinear.descent import PiecewiseCost
+from causalbound.tolerances import SAME
 
 # Where the pieces end on each side of their centre, in standard errors at a width of one.
 _STEPS = np.array([0.25, 0.5, 1.0, 1.75, 3.0, 6.0])
 _GRID = np.concatenate([-_STEPS[::-1], [0.0], _STEPS])
 # The steepest slope, which is that of a cell with units and no probability.
 STEEPEST = 1e5
-# Probabilities may always be off by this share of themselves.
-_SLACK = 1e-9
 
 
 class Loss(Protocol):
     observed: Floats
 
-    def pieces(self, centre: Floats, width: float) -> tuple[Floats, Floats]:
+    def pieces(self, centre: Floats, width: float) -> PiecewiseCost:
         """For each cell, the ends of its pieces, from 0 to 1, and their slopes."""
 
     def distance(self, shares: Floats, other: Floats) -> float:
         """The largest move of a cell, on the scale of `width`."""
 
     def misfit(self, shares: Floats) -> Floats:
-        """For each cell; never negative."""
+        """The loss of each cell at these shares, which is never negative."""
 
 
 class Deviance:
@@ -37,14 +37,14 @@ class Deviance:
         self._error = 0.5 / np.sqrt(sizes)
         self._weight = sizes / np.sqrt(sizes.min() * sizes.max())
 
-    def pieces(self, centre: Floats, width: float) -> tuple[Floats, Floats]:
+    def pieces(self, centre: Floats, width: float) -> PiecewiseCost:
         roots = np.sqrt(centre.clip(0, 1))[:, None] + width * self._error[:, None] * _GRID
         # With an end at the observed share, a cell that need not move stays exactly there.
         ends = np.column_stack([0 * centre, roots.clip(0, 1) ** 2, self.observed, 1 + 0 * centre])
         ends.sort(axis=1)
         middles = np.maximum(ends[:, 1:] + ends[:, :-1], 1e-200) / 2
         slopes = self._weight[:, None] * (1 - self.observed[:, None] / middles)
-        return ends, np.maximum(slopes, -STEEPEST)
+        return PiecewiseCost(ends, np.maximum(slopes, -STEEPEST))
 
     def distance(self, shares: Floats, other: Floats) -> float:
         return float((abs(np.sqrt(shares.clip(0)) - np.sqrt(other.clip(0))) / self._error).max())
@@ -65,14 +65,14 @@ class Rounding:
         self.observed = weights / totals
         least, most = np.maximum(weights - own, 0.0), weights + own
         rest, spare = totals - weights, total - own
-        self.low = least / np.maximum(least + rest + spare, 1e-300) * (1 - _SLACK)
+        self.low = least / np.maximum(least + rest + spare, 1e-300) * (1 - SAME)
         high = most / np.maximum(most + np.maximum(rest - spare, 0.0), 1e-300)
-        self.high = np.minimum(high * (1 + _SLACK), 1.0)
+        self.high = np.minimum(high * (1 + SAME), 1.0)
 
-    def pieces(self, centre: Floats, width: float) -> tuple[Floats, Floats]:
+    def pieces(self, centre: Floats, width: float) -> PiecewiseCost:
         low, at, high = self.low, self.observed, self.high
         ends = np.column_stack([0 * at, low, (low + at) / 2, at, (at + high) / 2, high, 1 + 0 * at])
-        return ends, np.tile([-1e3, -0.3, -0.1, 0.1, 0.3, 1e3], (len(at), 1))
+        return PiecewiseCost(ends, np.tile([-1e3, -0.3, -0.1, 0.1, 0.3, 1e3], (len(at), 1)))
 
     def distance(self, shares: Floats, other: Floats) -> float:
         return 0.0

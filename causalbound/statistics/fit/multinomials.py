@@ -16,6 +16,7 @@ from causalbound.model.factorization import Factorization, Step
 from causalbound.model.facts import Fact
 from causalbound.model.polynomial import ONE, Polynomial
 from causalbound.problem.table import Table
+from causalbound.statistics.fit.design import WildBootstrap, has_design
 
 
 @dataclass(eq=False)
@@ -62,11 +63,40 @@ class Multinomials:
     def factors(self, shares: Floats) -> dict[Table, Floats]:
         """What the probability of each row of each table is multiplied by, at these shares."""
         change = shares * self.totals(self.weights) / np.where(self.weights > 0, self.weights, 1)
-        factors = {table: np.ones(len(table.cells)) for table in self._rows}
-        for table, runs in self._rows.items():
-            for group, places in runs:
-                factors[table] *= change[[self._start[part] + k for part, k in places]][group]
-        return factors
+        return {table: change[self._cells_of(table)].prod(axis=0) for table in self._rows}
+
+    def draws(
+        self, shares: Floats, count: int, random: np.random.Generator, by_design: bool
+    ) -> Floats:
+        """Samples from these shares, as draws by cells, with the sizes of the real one.
+
+        They are of independent units, or `by_design` vary as the tables' clusters and weights say.
+        """
+        sizes, counts = self.totals(self.weights), np.empty((count, len(shares)))
+        for part, start in self._start.items():
+            own = slice(start, start + len(part.shares))
+            counts[:, own] = random.multinomial(
+                max(round(sizes[start]), 1), shares[own] / shares[own].sum(), count
+            )
+        for table in filter(has_design, self._rows) if by_design else ():
+            bootstrap = WildBootstrap(table, count, random)
+            for cell in self._cells_of(table):
+                wild = sum_by(cell, bootstrap.counts(self.part[cell]), len(shares)).T
+                residuals = wild - shares * self.totals(wild.T).T
+                inside = np.isin(self.part, self.part[cell])
+                counts[:, inside] = np.maximum(shares * sizes + residuals, 0)[:, inside]
+        return counts * sizes / self.totals(counts.T).T
+
+    def _cells_of(self, table: Table) -> list[Ints]:
+        """For each of a table's runs of steps, the cell that each of its rows counts in."""
+        return [
+            np.array([self._start[part] + k for part, k in places])[group]
+            for group, places in self._rows[table]
+        ]
+
+    @property
+    def has_design(self) -> bool:
+        return any(map(has_design, self._rows))
 
     def _run(
         self, table: Table, run: list[Step], facts: list[Fact]

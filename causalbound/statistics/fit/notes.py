@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from causalbound.arrays import Floats, group_rows, sum_by
-from causalbound.model.dependence import EQUAL, totals
+from causalbound.model.dependence import totals
 from causalbound.model.evidence import Evidence
 from causalbound.model.factorization import Factorization
 from causalbound.problem.problem import Problem
 from causalbound.problem.table import MISSING, Table
 from causalbound.problem.text import text
 from causalbound.results.bound import Fit
+from causalbound.tolerances import SAME
 
 # A stratum with fewer units is thin.
 THIN = 20
@@ -34,10 +35,10 @@ def describe(
     )
 
 
-def rejection(reason: str, p_value: float, significance: float) -> str:
-    shown = "= 0: the model rules out some units" if p_value < 0 else f"= {p_value:.2g}"
-    if 0 <= p_value < 1e-16:
-        shown = "< 1e-16"
+def rejection(reason: str, p_value: float, significance: float, is_impossible: bool = False) -> str:
+    shown = "< 1e-16" if p_value < 1e-16 else f"= {p_value:.2g}"
+    if is_impossible:
+        shown = "= 0: the model rules out some units"
     return (
         f"The test of fit rejects the model at the level {significance:g} (p {shown}). {reason} "
         "With --significance 0, the bounds are those at the closest fit."
@@ -45,7 +46,7 @@ def rejection(reason: str, p_value: float, significance: float) -> str:
 
 
 def _moved(table: Table, factors: Floats) -> Iterator[str]:
-    if (abs(factors - 1) <= EQUAL).all():
+    if (abs(factors - 1) <= SAME).all():
         return
     # What the rows lose is what the others gain, with the cells that had no units.
     lost = table.weights * np.maximum(1 - factors, 0.0)
@@ -80,7 +81,7 @@ def _sample(factorization: Factorization, factors: Floats | None, problem: Probl
     thin = np.count_nonzero(sum_by(group, table.weights, len(rows)) < THIN)
     counts = f"{thin or 'none'} with fewer than {THIN} units"
     if factors is not None:
-        moved = np.count_nonzero(sum_by(group, (abs(factors - 1) > EQUAL).astype(float), len(rows)))
+        moved = np.count_nonzero(sum_by(group, (abs(factors - 1) > SAME).astype(float), len(rows)))
         counts += f", {moved or 'none'} moved"
     names = [text(table.columns[k], problem.variables) for k in columns]
     named = ", ".join(names) if len(names) <= 6 else f"{len(names)} variables"

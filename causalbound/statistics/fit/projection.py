@@ -1,8 +1,7 @@
-"""The model of least loss, by a sequence of LPs.
+"""The model of least loss. The loss is cut into straight pieces, finer each time.
 
-Each LP has the loss in straight pieces, finer each time, and products and ratios replaced by their
-tangents. Its solution is a flow, so the fit is exactly a model, also on the boundary. Without
-products and ratios the problem is convex, and the fit is the global one.
+Without products and ratios each round is one LP, and the fit is the global one. With them each
+round is a local descent. Either way the fit is a flow: exactly a model, also on the boundary.
 """
 
 from dataclasses import dataclass, replace
@@ -10,136 +9,137 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causalbound.arrays import Floats, Sparse
-from causalbound.errors import TooLargeError
-from causalbound.solve.boxed import Boxed
+from causalbound.deadline import OutOfTimeError
+from causalbound.model.polynomial import Polynomial
+from causalbound.model.program import Row
 from causalbound.solve.clock import Clock
+from causalbound.solve.highs import TOLERANCE, Highs
+from causalbound.solve.nonlinear.descent import Descent, PiecewiseCost
+from causalbound.solve.nonlinear.landscape import Landscape
+from causalbound.solve.nonlinear.polynomial_map import PolynomialMap
+from causalbound.solve.nonlinear.spaces import FlowSpace
 from causalbound.statistics.fit.losses import STEEPEST, Loss
-from causalbound.statistics.fit.space import Space
+from causalbound.statistics.fit.space import FitSpace
 
-_MAX_STEPS, _MAX_RESTARTS = 120, 6
-# The search ends when the pieces are this fine and no factor of a product moves by more.
-_FINEST, _STILL = 2e-5, 1e-7
-# How far the fit may miss a row.
-_MISS = 1e-11
-# Less than this is a zero with rounding on it.
-NOISE = 1e-13
+_MAX_ROUNDS = 60
+# The search ends when the pieces are this share of a standard error.
+_FINEST = 2e-5
+# The LP is magnified, so that HiGHS's absolute tolerance is this much of a probability.
+LP_ERROR = 1e-13
+# How far the LP's solution may miss a row.
+_MISS = 100 * LP_ERROR
 
 
 @dataclass(frozen=True, eq=False)
 class Projection:
+    # The probability of each atom.
     point: Floats
-    shares: Floats
     # For each cell.
+    shares: Floats
     misfit: Floats
 
 
-class Tangent:
-    """The LP at one point. It has a row for each share, operand and constraint of the space.
+class TangentFit:
+    """The least cost over a space's tangent at a point, which for a linear space is the space.
 
-    Its columns are the arcs, the pieces of each share, and a move up and down for each other row.
+    The LP has a row for each share and each constraint. Its columns are the arcs, the pieces of
+    each share, and a dear way to miss each constraint, which keeps it feasible.
     """
 
-    def __init__(self, space: Space, point: Floats, pieces: int, last: "Tangent | None") -> None:
-        self.space, domain, (cells, operands, hard) = space, space.domain, space.sizes
-        shares, self._operands, excesses = space.values(point)
+    def __init__(self, space: FitSpace, point: Floats, pieces: int) -> None:
+        self._domain, self._cells, hard = space.domain, len(space.shares), len(space.rows)
+        functions = PolynomialMap([*space.shares, *map(_scaled, space.rows)], space.program.atoms)
         with np.errstate(all="ignore"):
-            jacobian = space.slopes.jacobian(point)
+            jacobian = functions.jacobian(point)
         finite = np.nan_to_num(jacobian.value, posinf=0.0, neginf=0.0)
         self._jacobian = jacobian = replace(jacobian, value=finite)
-        self._offsets = np.concatenate([shares, 0 * self._operands, excesses]) - jacobian @ point
-        conservation, supply = domain.conservation()
-        arcs = Sparse.stack([jacobian.times(domain.completes), conservation])
-        others = cells + np.arange(operands + hard)
-        rows = np.concatenate([np.repeat(np.arange(cells), pieces), others, others])
-        signs = np.repeat([-1.0, 1.0], [len(rows) - len(others), len(others)])
-        matrix = Sparse(
-            np.append(arcs.row, rows),
-            np.append(arcs.column, domain.columns + np.arange(len(rows))),
-            np.append(arcs.value, signs),
-            (arcs.shape[0], domain.columns + len(rows)),
-        )
-        sign = np.concatenate([np.zeros(cells + operands), space.is_equation - 1.0, 0 * supply])
-        self._lp: Boxed = Boxed(matrix, np.append(-self._offsets, supply), sign)
-        if last:
-            self._lp.start_as(last._lp)
+        self._offsets = np.nan_to_num(functions.values(point)) - jacobian @ point
+        self._is_equation = np.array([row.relation == "=" for row in space.rows], dtype=bool)
+        conservation, supply = space.domain.conservation()
+        arcs = Sparse.stack([jacobian.times(space.domain.completes), conservation])
+        sign = np.concatenate([np.zeros(self._cells), self._is_equation - 1.0, 0 * supply])
+        self._lp = Highs(arcs, np.append(-self._offsets, supply), sign)
+        missed = self._cells + np.arange(hard)
+        rows = np.concatenate([np.repeat(np.arange(self._cells), pieces), missed, missed])
+        signs = np.repeat([-1.0, 1.0], [len(rows) - hard, hard])
+        self._lp.add_columns(Sparse(rows, np.arange(len(rows)), signs, (len(sign), len(rows))))
 
-    def solve(self, ends: Floats, slopes: Floats, reach: float, clock: Clock) -> Floats | None:
-        """The best point at which no operand has moved by more than `reach`."""
-        space, domain, hard = self.space, self.space.domain, self.space.sizes[2]
-        up, down = np.full((2, len(self._operands)), reach)
-        toll = 0.0
-        if reach < np.inf:
-            # A move that gains nothing costs a little, so the tangent is not left without need.
-            toll = max(1e-3 * reach, 1e-8)
-            # A denominator keeps its sign.
-            for limit, size in ((down, self._operands), (up, -self._operands)):
-                np.minimum(limit, 0.75 * size, out=limit, where=space.is_denominator & (size > 0))
-        tolls = np.repeat([toll, 10 * STEEPEST], space.sizes[1:])
-        endless = np.full(hard, np.inf)
-        cost = np.concatenate([np.zeros(domain.columns), slopes.ravel(), tolls, tolls])
-        high = [np.full(domain.columns, np.inf), np.diff(ends).ravel(), up, endless, down, endless]
-        columns = self._lp.minimize(cost, np.concatenate(high), clock.left)
-        if columns is None:
-            return None
-        arcs = columns[: domain.columns]
-        return domain.completes @ domain.flow(np.where(arcs > NOISE, arcs, 0.0))
+    def solve(self, cost: PiecewiseCost, clock: Clock) -> Floats | None:
+        """The atoms' probabilities at the least cost, or None if the LP was not solved."""
+        domain, magnification = self._domain, TOLERANCE / LP_ERROR
+        dear = np.full(2 * len(self._is_equation), 10 * STEEPEST)
+        self._lp.set_upper(np.append(np.full(domain.columns, np.inf), np.diff(cost.ends)))
+        prices = np.concatenate([np.zeros(domain.columns), cost.slopes.ravel(), dear])
+        found = self._lp.solve(prices, clock.left, magnification, cost_unit=magnification)
+        arcs = found.columns[: domain.columns]
+        flow = domain.flow(np.where(arcs > LP_ERROR, arcs, 0.0))
+        return domain.completes @ flow if found.is_optimal else None
 
     def shares(self, point: Floats) -> Floats:
-        return (self._jacobian @ point + self._offsets)[: self.space.sizes[0]]
+        return (self._jacobian @ point + self._offsets)[: self._cells]
 
-
-def project(space: Space, loss: Loss, start: Floats, clock: Clock) -> Projection | None:
-    """From a flow that uses every arc. None if the search ends at a point that misses a row.
-
-    Among products the steps may shrink before the best point is reached, so the search sets out
-    again for as long as that gains anything.
-    """
-    found = _descend(space, loss, space.domain.completes @ start, clock)
-    for _ in range(0 if space.is_linear else _MAX_RESTARTS):
-        if found is None or not (misfit := found.misfit.sum()):
-            break
-        again = _descend(space, loss, found.point, clock)
-        if again is None or not again.misfit.sum() < 0.99 * misfit:
-            break
-        found = again
-    return found
-
-
-def _descend(space: Space, loss: Loss, point: Floats, clock: Clock) -> Projection | None:
-    centre = loss.observed
-    shares, operands, excesses = space.values(point)
-    width, reach, last, tangent = 1.0, 0.3, 0 * operands, None
-    for _ in range(_MAX_STEPS):
-        ends, slopes = loss.pieces(centre, width)
-        if tangent is None or not space.is_linear:
-            tangent = Tangent(space, point, slopes.shape[1], tangent)
-        found = tangent.solve(ends, slopes, reach, clock)
-        if not clock.left:
-            raise TooLargeError("the fit of the data to the model did not end in the time limit")
-        if found is None:
-            break
-        point, before = found, operands
-        shares, operands, excesses = space.values(point)
-        width, centre = min(max(loss.distance(shares, centre) / 4, width / 16), 4.0), shares
-        step = operands - before
-        if width < _FINEST and abs(step).max(initial=0.0) < _STILL:
-            break
-        # A step that turns back has overshot.
-        reach = min(reach, abs(step).max()) / 2 if step @ last < 0 else 0.92 * reach
-        last = step
-    misses = np.where(space.is_equation, abs(excesses), excesses)
-    if shares is not centre or misses.max(initial=0.0) > _MISS:
-        return None
-    shares[shares < NOISE] = 0.0
-    return Projection(point, shares, loss.misfit(shares))
+    def meets_rows(self, point: Floats) -> bool:
+        excesses = (self._jacobian @ point + self._offsets)[self._cells :]
+        return bool((np.where(self._is_equation, abs(excesses), excesses) <= _MISS).all())
 
 
 def best_projection(
-    space: Space, loss: Loss, random: np.random.Generator, starts: int, clock: Clock
+    space: FitSpace, loss: Loss, random: np.random.Generator, starts: int, clock: Clock
 ) -> Projection | None:
-    """The best of so many searches from random flows. Only a problem with products needs them."""
-    flows = (
-        space.domain.flow(random.exponential(size=space.domain.columns)) for _ in range(starts)
-    )
-    found = filter(None, (project(space, loss, flow, clock) for flow in flows))
-    return min(found, key=lambda one: one.misfit.sum(), default=None)
+    """The best of so many searches from random flows, or None if none ended at a model."""
+    search = _linear if space.is_linear else _local
+    flows = (random.exponential(size=space.domain.columns) for _ in range(starts))
+    found = [search(space, loss, space.domain.flow(flow), clock) for flow in flows]
+    if not clock.left:
+        raise OutOfTimeError("the time ran out while fitting the data to the model")
+    return min(filter(None, found), key=lambda one: one.misfit.sum(), default=None)
+
+
+def _linear(space: FitSpace, loss: Loss, flow: Floats, clock: Clock) -> Projection | None:
+    rounds, point = _Refinement(loss), None
+    lp = TangentFit(space, space.domain.completes @ flow, rounds.cost.slopes.shape[1])
+    while not rounds.is_over and (found := lp.solve(rounds.cost, clock)) is not None:
+        rounds.move_to(lp.shares(point := found))
+    return rounds.result(point) if point is not None and lp.meets_rows(point) else None
+
+
+def _local(space: FitSpace, loss: Loss, flow: Floats, clock: Clock) -> Projection | None:
+    landscape = Landscape(space.program, FlowSpace(space.program.atoms, space.domain), space.shares)
+    descent, rounds = Descent(landscape, space.domain), _Refinement(loss)
+    if (now := descent.settle(flow, clock)) is None:
+        return None
+    while not rounds.is_over:
+        now = descent.descend(now, rounds.cost, clock)
+        rounds.move_to(now.goals)
+    return rounds.result(now.atoms)
+
+
+class _Refinement:
+    """The pieces of each round: centred on the last shares, and as fine as the last move."""
+
+    def __init__(self, loss: Loss) -> None:
+        self._loss, self._shares, self._width, self._rounds = loss, loss.observed, 1.0, 0
+
+    @property
+    def cost(self) -> PiecewiseCost:
+        return self._loss.pieces(self._shares, self._width)
+
+    @property
+    def is_over(self) -> bool:
+        return self._width < _FINEST or self._rounds == _MAX_ROUNDS
+
+    def move_to(self, shares: Floats) -> None:
+        moved = self._loss.distance(shares, self._shares)
+        self._width = min(max(moved / 4, self._width / 16), 4.0)
+        self._shares, self._rounds = shares, self._rounds + 1
+
+    def result(self, point: Floats) -> Projection:
+        shares = np.where(self._shares < LP_ERROR, 0.0, self._shares)
+        return Projection(point, shares, self._loss.misfit(shares))
+
+
+def _scaled(row: Row) -> Polynomial:
+    """A polynomial that is not positive if the row holds, with one as its largest coefficient."""
+    terms = row.polynomial.terms
+    size = max((abs(float(value)) for symbol, value in terms.items() if symbol), default=1.0)
+    return row.polynomial.scaled((-1.0 if row.relation == ">=" else 1.0) / max(size, TOLERANCE))

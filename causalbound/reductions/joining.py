@@ -2,16 +2,18 @@
 
 Say some entries are only ever read times one P(a), as those of a stratum are when its share is
 unknown. In any joint distribution, their law given `a` then serves as an independent one.
+The way back divides P(a, b) by P(a).
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from causalbound.model.entries import EVERYONE, LEVELS, Atom, entries_of
+from causalbound.model.fold import Rewrite, rebuilt, rewriting
 from causalbound.model.polynomial import ONE, Compound, Polynomial, Product, contents
 from causalbound.model.program import Program
 from causalbound.problem.graph import linked
-from causalbound.solve.points import POSITIVE, Point
+from causalbound.tolerances import ZERO_MASS
 
 
 @dataclass(frozen=True)
@@ -22,19 +24,20 @@ class Joining:
     # In order of joining: each atom that was joined, and the one that it was joined to.
     pairs: tuple[tuple[Atom, Atom], ...] = ()
 
-    def original(self, point: Point | None) -> Point | None:
-        """None if the point leaves some atoms open, since what they are joined to has no mass."""
+    def original(self, point: Mapping[Atom, float] | None) -> Mapping[Atom, float] | None:
+        """The original's model, or None if some atoms are joined to one that has no mass."""
         if point is None or not self.pairs:
             return point
         found = dict(point)
         for atom, factor in reversed(self.pairs):
-            if found[factor] <= POSITIVE:
+            if found[factor] <= ZERO_MASS:
                 return None
             found[atom] = found[atom | factor] / found[factor]
         return found
 
 
 def joined(program: Program) -> Joining:
+    """The program with every product joined that can be."""
     pairs: list[tuple[Atom, Atom]] = []
     while factors := _sole_factors(program):
         pairs += factors.items()
@@ -77,38 +80,25 @@ def _sole_factors(program: Program) -> dict[Atom, Atom]:
 
 
 def _single(polynomial: Polynomial) -> Atom:
+    """The atom that a polynomial is a multiple of, or else EVERYONE."""
     symbol, *others = polynomial.terms or [EVERYONE]
     return symbol if isinstance(symbol, frozenset) and not others else EVERYONE
 
 
 def _rewritten(program: Program, factors: dict[Atom, Atom]) -> Program:
-    done: dict[Compound, Polynomial] = {}
-
-    def put_in(polynomial: Polynomial) -> Polynomial:
-        if polynomial.is_linear:
-            return polynomial
-        return Polynomial.combine(
-            (weight, Polynomial.of(s) if isinstance(s, frozenset) else done[s])
-            for s, weight in polynomial.terms.items()
-        )
-
     def times(factor: Atom, polynomial: Polynomial) -> Polynomial:
         terms = polynomial.terms.items()
         near = {s | factor: w for s, w in terms if isinstance(s, frozenset) and _joins(s, factors)}
         far = {s: w for s, w in terms if not _joins(s, factors)}
         return Polynomial(dict(near.items())) + Polynomial.of(factor) * put_in(Polynomial(far))
 
-    for compound in contents(program.polynomials)[1]:
-        left, right, *guards = compound.operands
-        if any(symbol in factors for symbol in left.terms):
-            left, right = right, left
-        if any(symbol in factors for symbol in right.terms):
-            done[compound] = times(_single(left), right).scaled(left.terms[_single(left)])
-        elif isinstance(compound, Product):
-            done[compound] = put_in(left) * put_in(right)
-        else:
-            kept = tuple(map(put_in, guards))
-            done[compound] = put_in(left).over(put_in(right), compound.is_probability, kept)
+    def join(compound: Compound, _: Rewrite) -> Polynomial:
+        for single, other in ((compound.left, compound.right), (compound.right, compound.left)):
+            if any(symbol in factors for symbol in other.terms):
+                return times(_single(single), other).scaled(single.terms[_single(single)])
+        return rebuilt(compound, put_in)
+
+    put_in = rewriting(join)
     rows = []
     for row in program.rows:
         factor = next((factors[s] for s in row.polynomial.terms if s in factors), None)

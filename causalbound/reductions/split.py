@@ -1,4 +1,7 @@
-"""Cuts a program into parts that share no entry, such as the strata of a covariate."""
+"""Cuts a program into parts that share no entry, such as the strata of a covariate.
+
+The way back adds the parts' values, and takes the union of their models.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace

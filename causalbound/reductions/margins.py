@@ -1,14 +1,14 @@
 """Adds up rows that split one probability by disjoint events, since the sum is of lower degree.
 
 The cells P(C) P(Y | C) of a table with missing cells add up to a linear row for P(C), from which
-the LPs get a range for it.
+the LPs get a range for it. The new rows are implied, so the way back is the identity.
 """
 
+import fractions
 import itertools
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from fractions import Fraction
 
 from causalbound.model.entries import LEVELS, Atom, Entries, entries_of
 from causalbound.model.facts import Imputed
@@ -17,6 +17,7 @@ from causalbound.model.program import Program, Row
 
 
 def with_margins(program: Program) -> Program:
+    """The program with the sums of its imputed cells' rows, and the sums of those."""
     rows = [row for row in program.nonlinear_rows if isinstance(row.origin, Imputed)]
     while rows := _sums([row for row in rows if not row.polynomial.is_linear], program.entries):
         program = replace(program, rows=(*program.rows, *rows))
@@ -47,7 +48,7 @@ def _sums(rows: Sequence[Row], entries: Entries) -> list[Row]:
         ):
             # Disjoint events are exhaustive if they are under the uniform law.
             ways = (math.prod(entries.size[k // LEVELS] for k in atom) for atom in atoms)
-            share = sum(Fraction(1, count) for count in ways)
+            share = sum(fractions.Fraction(1, count) for count in ways)
             total = Polynomial.combine((1.0, part) for part in (wholes[0], *rests))
             sums.append(Row(total, "=" if share == 1 else ">=", own[0].origin))
     return sums
