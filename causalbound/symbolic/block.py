@@ -102,6 +102,7 @@ class ResponseBlock:
         return found
 
     def on_arcs(self, form: AtomForm) -> Linear:
+        """A form in atoms as one in the flows of the arcs."""
         return combine((weight, self._arcs_of[atom]) for atom, weight in form.items())
 
     def slack(self, row: ExactRow) -> Linear:
@@ -109,6 +110,7 @@ class ResponseBlock:
 
     @cached_property
     def equations(self) -> Equations:
+        """The conservation of the flow, and the rows that are equalities."""
         matrix, supply = self.domain.conservation()
         nodes: list[Linear] = [{UNIT: -1} if given else {} for given in supply]
         for node, arc, sign in zip(

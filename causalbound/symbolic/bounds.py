@@ -50,6 +50,7 @@ def separated(design: Design, query: Query) -> tuple[Value, list[tuple[ResponseB
             is_fixed = not any(isinstance(inner, Index) for inner in walk(part.given))
             if is_fixed and any(read <= joint for joint in joints):
                 mass = translator.quantity(Probability(part.given), {})
+                # The condition's mass gets a short name, if the data fix it.
                 with suppress(NotLinearError):
                     if value := network.value(mass):
                         design.symbols.names[value] = Probability(part.given)
@@ -94,7 +95,7 @@ def _extremes(
 def _parts(
     known: Value, found: list[tuple[Factors, list[Linear]]], symbols: Symbols, sign: int
 ) -> Parts:
-    """What the data fix goes into the first part that has the same factors."""
+    """One bound as lists of terms. What the data fix joins the first with the same factors."""
     settled = (Value({factors: terms[0]}) for factors, terms in found if len(terms) == 1)
     rest = Value.sum((1, value) for value in (known, *settled)).groups
     parts: Parts = []

@@ -11,7 +11,7 @@ from causalbound.tolerances import EPSILON
 
 
 def decomposed(domain: Domain, flow: Floats) -> Iterator[Mixture]:
-    """The states below each root. Each takes all that is left of one of its arcs."""
+    """The response types below each root, with weights. Each uses up the flow of one arc."""
     left = flow.tolist()
     # For each node, its arcs with flow that are not used up; the next to use is the last.
     waiting: list[list[int]] = []

@@ -14,7 +14,7 @@ from causalbound.solve.clock import Clock
 from causalbound.solve.interval import Interval
 from causalbound.statistics.fit import Fitted
 from causalbound.symbolic.identity import identity
-from causalbound.symbolic.inequality import Inequality
+from causalbound.symbolic.inequality import Inequality, subject
 from causalbound.symbolic.proof import DualProofs
 from causalbound.symbolic.responses import Responses
 from causalbound.symbolic.roles import roles
@@ -65,7 +65,7 @@ def _proofs(
         return duals
     identified = route if isinstance(route, Identified) else by_expression(problem, query)
     if expression := identified.expression if identified else identity(problem, query):
-        equation = Inequality(query.quantity, "=", expression)
+        equation = Inequality(subject(query, problem), "=", expression)
         shared = equation.proof(problem.variables, found.lower.outer, is_general=True)
     elif duals[0]:
         # The lower end's inequality is tight in every model of these data, if not of all data.

@@ -10,7 +10,7 @@ from causalbound.arrays import group_rows, sum_by
 from causalbound.model.facts import Fact, cell_event
 from causalbound.problem.expression import Expression, Number, Quantity, Term
 from causalbound.problem.latex import LatexNotation
-from causalbound.problem.problem import Problem
+from causalbound.problem.problem import Problem, Query
 from causalbound.problem.table import Table
 from causalbound.problem.text import Notation
 from causalbound.problem.variable import Variable
@@ -37,7 +37,8 @@ class RoundingLatexNotation(RoundingNotation, LatexNotation):
 
 @dataclass(frozen=True)
 class Inequality:
-    left: Quantity
+    # Text stands for a quantity that is clearer as the user wrote it.
+    left: Quantity | str
     relation: str
     right: Quantity
 
@@ -45,7 +46,7 @@ class Inequality:
         """The proof that states it, where `value` is its right side at the data."""
         plain = Notation(variables, tight=True)
         return Proof(
-            quantity=plain.write(self.left),
+            quantity=self.left if isinstance(self.left, str) else plain.write(self.left),
             relation=self.relation,
             expression=plain.write(self.right),
             summary=self.written(RoundingNotation(variables, tight=True)),
@@ -55,8 +56,17 @@ class Inequality:
         )
 
     def written(self, notation: Notation) -> str:
-        left, right = map(notation.write, (self.left, self.right))
-        return f"{left} {notation.sign(self.relation)} {right}"
+        if not isinstance(left := self.left, str):
+            left = notation.write(left)
+        elif isinstance(notation, LatexNotation):
+            left = notation.word(left)
+        return f"{left} {notation.sign(self.relation)} {notation.write(self.right)}"
+
+
+def subject(query: Query, problem: Problem) -> Quantity | str:
+    """What a proof bounds. On knots, the quantity lists their levels, and the text is shorter."""
+    is_on_knots = any(variable.knots for variable in problem.variables.values())
+    return query.text if is_on_knots and not query.transform else query.quantity
 
 
 def sum_of(cells: WeightedCells, constant: float = 0.0) -> Quantity:

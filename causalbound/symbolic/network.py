@@ -76,6 +76,7 @@ class Network:
             yield ResponseBlock(self.entries, rows, forbidden, members), members
 
     def weighted(self, polynomial: Polynomial) -> Weighted:
+        """The polynomial as a linear form in atoms. Raises NotLinearError if it is none."""
         if not all(isinstance(s, frozenset) or s in self._weighted for s in polynomial.terms):
             for compound in contents([polynomial])[1]:
                 if compound not in self._weighted:
@@ -153,7 +154,7 @@ class Network:
         return Value.sum((1, value) for value in known), parts
 
     def _within(self, block: ResponseBlock, weighted: Weighted) -> tuple[list[Value], Open]:
-        """Forms that differ only in scale and in what the data fix are one form."""
+        """What a block's rows fix of a sum, and the open forms, with proportional ones merged."""
         forms: dict[tuple[Factors, int], AtomForm] = {}
         for atom, value in weighted.items():
             for factors, linear in value.groups.items():

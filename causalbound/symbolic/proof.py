@@ -25,7 +25,7 @@ from causalbound.solve.linear import linear_range
 from causalbound.solve.polytope import Polytope
 from causalbound.solve.refutation import listed
 from causalbound.symbolic import writer
-from causalbound.symbolic.inequality import Inequality, RoundingNotation, by_strata, sum_of
+from causalbound.symbolic.inequality import Inequality, RoundingNotation, by_strata, subject, sum_of
 from causalbound.symbolic.responses import Responses
 from causalbound.symbolic.shortest import shortest
 from causalbound.tolerances import SAME, SHARP_WITHIN
@@ -110,7 +110,7 @@ class DualProofs:
         cells = [(weight, fact) for row, weight in used if (fact := _cell(row))]
         rest = sign * proven - math.fsum(weight * float(fact.value) for weight, fact in cells)
         constant = _rounded(rest, found)
-        quantity = self._written(left) if below else self.route.query.quantity
+        quantity = self._written(left) if below else subject(self.route.query, self.model.observed)
         inequality = Inequality(quantity, relation, sum_of(cells, constant))
         is_general = self._is_general(program, [row for row, _ in used])
         others, strata = by_strata(cells, self.model.observed)

@@ -51,7 +51,7 @@ class Symbols:
         return {**weights, UNIT: constant} if constant else weights
 
     def shortest(self, form: Linear, sign: int = 1) -> Linear:
-        """Also adds multiples of the identities, one at a time, for as long as that helps."""
+        """A short equal form, found by also adding multiples of the identities, one at a time."""
         best = self.by_sums(form, sign)
         while True:
             trials = (
@@ -69,6 +69,7 @@ class Symbols:
         return sorted({quotient(form[key], zero[key]) for key in form.keys() & zero.keys()})
 
     def tidy(self, value: Value, sign: int = 1) -> Value:
+        """An equal value, with short forms and with denominators cancelled where they can be."""
         parts = (cancelled(k, self.shortest(form, sign)) for k, form in value.groups.items())
         return Value.sum((1, part) for part in parts)
 
@@ -97,4 +98,5 @@ class Symbols:
 
 
 def length(form: Linear) -> tuple[int, int]:
+    """The symbols in a form, and then all its terms, as a key for the shortest."""
     return len(form) - (UNIT in form), len(form)

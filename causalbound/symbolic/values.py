@@ -14,7 +14,7 @@ NO_FACTORS: Factors = frozenset()
 
 
 class Value:
-    """Immutable. Products are not multiplied out, so that they print as they came about."""
+    """An immutable expression. Products are not multiplied out, so they print as they arose."""
 
     __slots__ = ("_hash", "groups")
 
@@ -70,7 +70,7 @@ class Value:
         return weight, factors if key == UNIT else _merged(factors, [(Value.of({key: 1}), 1)])
 
     def times(self, other: Value) -> Value:
-        """This value becomes a factor of each of the other's forms."""
+        """The product, in which this value is a factor of each of the other's forms."""
         if (number := other.constant) is not None:
             return Value.sum([(number, self)])
         return other._scaled(*self.as_product())

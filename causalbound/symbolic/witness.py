@@ -52,7 +52,7 @@ class Witnesses:
         if end.witness and end.polytope and self.program.is_exact_lp:
             own = self._piece(end.polytope, end.witness.flow, self.program)
         elif end.point is not None:
-            own = self._at(self.program, end.point)
+            own = self._piece(*self._pinned(self.program, end.point), self.program)
         else:
             own = self._reaching(end.inner)
         tables = (*own.tables, *self._rest.tables)
@@ -104,9 +104,6 @@ class Witnesses:
                     return polytope, member.flow
         raise FailedError("no model of the whole graph was found in time")
 
-    def _at(self, program: Program, point: Point) -> _Piece:
-        return self._piece(*self._pinned(program, point), program)
-
     def _pinned(self, program: Program, point: Point) -> tuple[Polytope, Floats]:
         """A flow that gives each atom its probability."""
         pins = (Polynomial({atom: 1.0, EVERYONE: -point[atom]}) for atom in program.atoms)
@@ -122,6 +119,7 @@ class Witnesses:
         return polytope, nearest.flow
 
     def _piece(self, polytope: Polytope, flow: Floats, program: Program) -> _Piece:
+        """The tables of response types that have this flow."""
         reading, entries = Reading(_point(polytope, flow)), program.entries
         tables = tuple(
             self._table(states)
