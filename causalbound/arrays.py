@@ -11,6 +11,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Hashes = NDArray[np.uint64]
+# From this many columns, adding whole rows in a loop beats one pass over all entries.
+_WIDE = 250
 
 
 def group_rows(columns: Ints) -> tuple[Ints, Ints]:
@@ -44,6 +46,11 @@ def sum_by(group: Ints, values: Floats, size: int) -> Floats:
     if values.ndim == 1:
         return np.bincount(group, values, size).astype(np.float64, copy=False)
     draws = values.shape[1]
+    if draws > _WIDE:
+        totals = np.zeros((size, draws))
+        for number, row in zip(group.tolist(), values, strict=True):
+            totals[number] += row
+        return totals
     slots = (group[:, None] * draws + np.arange(draws)).ravel()
     return sum_by(slots, values.ravel(), size * draws).reshape(size, draws)
 

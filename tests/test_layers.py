@@ -8,7 +8,17 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "causalbound"
 # The order of the table in docs/architecture.md.
 STAGES = [
-    *("errors", "tolerances", "arrays", "problem", "results", "spec", "identify", "model"),
+    *(
+        "errors",
+        "deadline",
+        "tolerances",
+        "arrays",
+        "problem",
+        "results",
+        "spec",
+        "identify",
+        "model",
+    ),
     *("reductions", "domains", "solve", "plan"),
     *("statistics", "counting", "symbolic", "commands", "report", "cli"),
 ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, get_args
 
+from causalbound import deadline
 from causalbound.commands import extras, frame
 from causalbound.domains import Method
 from causalbound.errors import CausalboundError, FalsifiedError, InvalidError, UndefinedError
@@ -20,7 +21,7 @@ from causalbound.statistics.analysis import Analysis
 from causalbound.statistics.answers import DEFAULT_LEVEL, Analyst, Estimate, Estimator, Options
 
 if TYPE_CHECKING:
-    from causalbound.statistics.sweep import Step, Sweeper
+    from causalbound.statistics.sweep import Sweeper, SweepStep
 
 _UNREACHED = "no model was found that reaches both ends"
 _INTERRUPTED = "the search was interrupted"
@@ -51,9 +52,11 @@ def bound(
     level, and `sweep` a parameter with the values to try. `progress` is called with the best
     answer so far, each time that it improves, and with the stages of a long regression.
     """
-    clock, tell = Clock.after(time_limit), progress or (lambda _: None)
+    shared = Options(
+        method, significance, seed, estimator, learner, ci, progress or (lambda _: None)
+    )
 
-    def solve(problem: Problem) -> BoundResult:
+    def solve(problem: Problem, clock: Clock) -> BoundResult:
         frame.require_significance(significance)
         _require_among("method", method, get_args(Method))
         _require_among("estimator", estimator, get_args(Estimator))
@@ -62,10 +65,12 @@ def bound(
         if estimator == "cross-fit":
             extras.require_samples(problem, "cross-fitting")
         wanted = extras.Wanted(ci, kappa, compare, explain).with_checks_of(problem)
-        options = Options(method, significance, seed, estimator, learner, wanted.ci, tell)
-        return _Job(problem, Analysis(problem, options), method, wanted, tell).run(sweep, clock)
+        analyst = Analysis(problem, replace(shared, level=wanted.ci))
+        job = _Job(problem, analyst, method, wanted, progress or (lambda _: None))
+        return job.run(sweep, clock)
 
-    return frame.run(BoundResult, source, solve, parameters=parameters)
+    with deadline.time_limit(time_limit):
+        return frame.run_within(time_limit, BoundResult, source, solve, parameters=parameters)
 
 
 def _require_among(option: str, value: str, choices: Sequence[str]) -> None:
@@ -98,6 +103,8 @@ class _Job:
             fit = self.analyst.check(clock)
         except KeyboardInterrupt:
             self.interrupted = True
+        except deadline.OutOfTimeError:
+            pass  # Each query will say so, with the bounds that hold whatever the data are.
         except FalsifiedError as error:
             # A sweep overrides the parameter, so the spec's own value need not fit.
             if sweeper is None or not sweeper.has_model(clock):
@@ -130,7 +137,7 @@ class _Job:
         def report(found: Interval) -> None:
             nonlocal answer
             answer = self._unfinished(query, found, _INTERRUPTED)
-            self.progress(self._unfinished(query, found, "the search is still running"))
+            self.progress(self._unfinished(query, found, "the search had not ended"))
 
         if self.interrupted:
             return answer
@@ -146,6 +153,7 @@ class _Job:
                 else:
                     stop = _UNREACHED if share.left else "time ran out"
                     answer = self._bound(query, estimate, stop)
+                    self.progress(answer)
                     own = clock.share(1 + bool(sweeper))
                     answer = extras.add(answer, self.wanted, estimate, own)
             if refusal:
@@ -166,9 +174,12 @@ class _Job:
                 )
         except KeyboardInterrupt:
             self.interrupted = True
+        except deadline.OutOfTimeError as error:
+            notes = (note for note in answer.notes if _INTERRUPTED not in note)
+            answer = replace(answer, notes=(*notes, f"Valid, but not complete: {error}."))
         return answer
 
-    def _swept(self, query: Query, step: "Step") -> Swept:
+    def _swept(self, query: Query, step: "SweepStep") -> Swept:
         if step.estimate is None:
             return Swept(value=step.value)
         found = self._bound(query, step.estimate, _UNREACHED)
@@ -192,22 +203,25 @@ class _Job:
         reached = sorted(end.inner for end in (found.lower, found.upper) if end.inner is not None)
         is_plug_in, limits = estimate.estimator == "plug-in", estimate.confidence
         reasons = (found.reasons or (stop,)) if is_plug_in and not found.is_sharp else ()
+        shown = query.transformed
+        if query.transform == "log" and found.upper.outer < 0:
+            raise UndefinedError(f"{query.text} takes the logarithm of a negative number")
         return Bound(
             name=query.name,
             query=query.text,
-            lower=found.lower.outer,
-            upper=found.upper.outer,
+            lower=shown(found.lower.outer),
+            upper=shown(found.upper.outer),
             sharp=found.is_sharp if is_plug_in else estimate.identified,
             identified=estimate.identified,
             estimator=estimate.estimator,
             adjustment=estimate.adjustment,
             resolution=estimate.resolution,
-            inner=(reached[0], reached[-1]) if reached else None,
-            no_effect=self._nulls[query.name],
+            inner=(shown(reached[0]), shown(reached[-1])) if reached else None,
+            no_effect=shown(self._nulls[query.name]),
             method=self.method,
             columns=found.columns,
-            ci_lower=limits.lower if limits else None,
-            ci_upper=limits.upper if limits else None,
+            ci_lower=shown(limits.lower) if limits else None,
+            ci_upper=shown(limits.upper) if limits else None,
             ci_method=limits.method if limits else None,
             notes=(*(f"Valid, but not proven sharp: {why}." for why in reasons), *estimate.notes),
         )

@@ -52,6 +52,9 @@ def require_samples(problem: Problem, purpose: str) -> None:
 def add(answer: Bound, wanted: Wanted, estimate: Estimate, clock: Clock) -> Bound:
     if not wanted.count:
         return answer
+    if estimate.for_proofs:
+        estimate = estimate.for_proofs(clock.share(1 + wanted.count))
+        answer = replace(answer, notes=tuple(dict.fromkeys((*answer.notes, *estimate.notes))))
     if estimate.solved is None:
         note = (
             "A proof, a condition number and a comparison of methods are about one table taken as "

@@ -10,6 +10,7 @@ import itertools
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,7 +21,7 @@ from causalbound.problem.table import Table
 # A sum below this share of what went into it is a zero with rounding on it.
 CANCELLED = 2.0**-50
 _serials = itertools.count()
-_OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
+OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -107,7 +108,7 @@ Number: TypeAlias = float | Scalar
 def _apply(operation: str, left: Number, right: Number) -> Scalar:
     a, a_size = (left.value, left.size) if isinstance(left, Scalar) else (left, abs(left))
     b, b_size = (right.value, right.size) if isinstance(right, Scalar) else (right, abs(right))
-    value = _OPERATIONS[operation](a, b)
+    value = OPERATIONS[operation](a, b)
     if operation == "*":
         size = a_size * abs(b) + b_size * abs(a)
     elif operation == "/":
@@ -153,63 +154,118 @@ class Circuit:
                 stack += (top.left, top.right)
         self.nodes = sorted(found, key=lambda node: node.serial)
 
+    def at(
+        self,
+        weights: Mapping[Table, Floats] | None = None,
+        parameters: Mapping[str, float | Floats] | None = None,
+    ) -> Evaluation:
+        """The circuit at other inputs, which may have a last axis of draws."""
+        return Evaluation(self, weights or {}, parameters or {})
+
     def evaluate(
         self,
         weights: Mapping[Table, Floats] | None = None,
         parameters: Mapping[str, float | Floats] | None = None,
     ) -> Floats:
         """The outputs at other inputs. Inputs with an axis of draws give a column for each."""
-        totals: dict[Margin, Floats] = {}
-        values: dict[Any, Any] = {}
-        with np.errstate(divide="ignore", invalid="ignore"):
-            for node in self.nodes:
-                left, right = node.left, node.right
-                if node.operation == "margin":
-                    if left not in totals:
-                        totals[left] = left.totals((weights or {}).get(left.table))
-                    values[node] = totals[left][right]
-                elif node.operation == "parameter":
-                    values[node] = np.asarray((parameters or {}).get(left, node.value))
-                else:
-                    operands = values.get(left, left), values.get(right, right)
-                    values[node] = _OPERATIONS[node.operation](*operands)
-        draws = np.broadcast_shapes(
-            *(given.shape[1:] for given in (weights or {}).values()),
-            *map(np.shape, (parameters or {}).values()),
-        )
-        result = np.empty((len(self.outputs), *draws))
-        for position, output in enumerate(self.outputs):
-            result[position] = values.get(output, output)
-        return result
+        return self.at(weights, parameters).outputs
 
     def gradient(self, seeds: Sequence[float] | Floats) -> dict[Table, Floats]:
         """The derivative of `seeds . outputs` by each weight, at the spec's own data."""
-        slopes: dict[Any, float] = {}
+        return self.at().gradient(seeds)
 
-        def push(number: Number, slope: float) -> None:
+
+class Evaluation:
+    """The value of every node of a circuit, at one draw of its inputs or at many."""
+
+    def __init__(
+        self,
+        circuit: Circuit,
+        weights: Mapping[Table, Floats],
+        parameters: Mapping[str, float | Floats],
+    ) -> None:
+        self._circuit = circuit
+        self._draws = np.broadcast_shapes(
+            *(given.shape[1:] for given in weights.values()), *map(np.shape, parameters.values())
+        )
+        totals: dict[Margin, Floats] = {}
+        self._values: dict[Any, Any] = {}
+        values = self._values
+        with np.errstate(divide="ignore", invalid="ignore"):
+            for node in circuit.nodes:
+                left, right = node.left, node.right
+                if node.operation == "margin":
+                    if left not in totals:
+                        totals[left] = left.totals(weights.get(left.table))
+                    values[node] = totals[left][right]
+                elif node.operation == "parameter":
+                    values[node] = np.asarray(parameters.get(left, node.value))
+                else:
+                    operands = values.get(left, left), values.get(right, right)
+                    values[node] = OPERATIONS[node.operation](*operands)
+
+    @cached_property
+    def outputs(self) -> Floats:
+        return self._by_output(lambda output: self._values.get(output, output))
+
+    def gradient(self, seeds: Iterable[float | Floats]) -> dict[Table, Floats]:
+        """The derivative of `seeds . outputs` by each weight. A seed may differ between draws."""
+        slopes: dict[Any, Any] = {}
+
+        def push(number: Number, slope: Any) -> None:
             if isinstance(number, Scalar):
-                slopes[number] = slopes.get(number, 0.0) + slope
+                slopes[number] = slopes[number] + slope if number in slopes else slope
 
-        for output, seed in zip(self.outputs, seeds, strict=True):
-            push(output, float(seed))
+        for output, seed in zip(self._circuit.outputs, seeds, strict=True):
+            push(output, seed)
         margins: dict[Margin, Floats] = {}
-        for node in reversed(self.nodes):
-            slope, left, right = slopes.get(node, 0.0), node.left, node.right
+        value = self._values.get
+        for node in reversed(self._circuit.nodes):
+            slope, left, right = slopes.pop(node, 0.0), node.left, node.right
             match node.operation:
                 case "margin":
                     if left not in margins:
-                        margins[left] = np.zeros(left.size)
+                        margins[left] = np.zeros((left.size, *self._draws))
                     margins[left][right] += slope
                 case "+" | "-":
                     push(left, slope)
                     push(right, slope if node.operation == "+" else -slope)
                 case "*":
-                    push(left, slope * float(right))
-                    push(right, slope * float(left))
+                    push(left, slope * value(right, right))
+                    push(right, slope * value(left, left))
                 case "/":
-                    push(left, slope / float(right))
-                    push(right, -slope * node.value / float(right))
+                    push(left, share := slope / value(right, right))
+                    push(right, -share * value(node))
         result: dict[Table, Floats] = {}
         for margin, by_group in margins.items():
             result[margin.table] = result.get(margin.table, 0.0) + by_group[margin.group]
+        return result
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """For each output, about the most that a unit of weight in one cell can move it.
+
+        That of a conditional probability is one over the weight of its condition. A cell counts
+        in one term of a sum, as a rule, so a sum has the largest leverage among its terms.
+        """
+        found: dict[Any, Any] = {}
+        value = self._values.get
+        for node in self._circuit.nodes:
+            left, right = node.left, node.right
+            if node.operation in ("margin", "parameter"):
+                found[node] = float(node.operation == "margin")
+                continue
+            first, second = found.get(left, 0.0), found.get(right, 0.0)
+            if node.operation == "*":
+                first, second = first * abs(value(right, right)), second * abs(value(left, left))
+            elif node.operation == "/":
+                divisor = abs(value(right, right))
+                first, second = first / divisor, second * abs(self._values[node]) / divisor
+            found[node] = np.maximum(first, second)
+        return self._by_output(lambda output: found.get(output, 0.0))
+
+    def _by_output(self, read: Callable[[Number], Any]) -> Floats:
+        result = np.empty((len(self._circuit.outputs), *self._draws))
+        for position, output in enumerate(self._circuit.outputs):
+            result[position] = read(output)
         return result

@@ -8,7 +8,15 @@ from causalbound.plan.identified import Identified, by_expression
 from causalbound.plan.programs import Linear, Nonlinear
 from causalbound.problem.problem import Problem, Query
 
-__all__ = ["CompiledProblem", "Identified", "Linear", "Nonlinear", "Plan", "plan"]
+__all__ = [
+    "CompiledProblem",
+    "Identified",
+    "Linear",
+    "Nonlinear",
+    "Plan",
+    "compile_problem",
+    "plan",
+]
 
 Plan: TypeAlias = Identified | Linear | Nonlinear
 

@@ -1,46 +1,121 @@
-"""Answers the queries of a problem whose outcomes are discrete."""
+"""Answers the queries of a problem whose outcomes are discrete: at its table, or by cross-fitting.
+
+The plug-in takes the table as the population. With thin cells noise then picks the terms of a
+bound and moves it inwards, so `auto` keeps the plug-in only where that bias is small.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from causalbound.plan import plan
+from causalbound.errors import InvalidError
+from causalbound.plan import Identified, compile_problem, plan
 from causalbound.problem.problem import Problem, Query
+from causalbound.reductions.projection import without_bystanders
 from causalbound.results.bound import Fit
 from causalbound.solve.clock import Clock
 from causalbound.solve.linear import Report
-from causalbound.statistics.answers import Confidence, Estimate, Options
+from causalbound.statistics.answers import Estimate, Options
 from causalbound.statistics.fit import Fitted, fitted
+from causalbound.statistics.thinness import is_ample
+
+if TYPE_CHECKING:
+    from causalbound.statistics.estimation.estimator import SampleEstimator
 
 
 class Analysis:
-    def __init__(self, problem: Problem, options: Options) -> None:
-        self.problem, self.options = problem, options
+    def __init__(self, problem: Problem, options: Options, like: "Analysis | None" = None) -> None:
+        """`like` differs only in its parameters, and lends its folds and regressions."""
+        self.problem = problem if like else without_bystanders(problem)
+        self.options, self._like = options, like
         self._model: Fitted | None = None
+        self._fit: Fit | None = None
 
     def at(self, parameters: Mapping[str, float]) -> "Analysis":
         values = {**self.problem.parameters, **parameters}
-        return Analysis(replace(self.problem, parameters=values), self.options)
+        return Analysis(replace(self.problem, parameters=values), self.options, self._like or self)
 
     def check(self, clock: Clock) -> Fit:
-        return self._fitted(clock).fit
+        if self._fit is None:
+            self._fit = self._fitted(clock).fit if self._takes_table else self._estimator.test()
+        return self._fit
 
     def answer(self, query: Query, clock: Clock, report: Report = None) -> Estimate:
+        if self.would_cross_fit(query, clock):
+            return self._estimator.cross_fitted(query)
         model, level = self._fitted(clock), self.options.level
-        found = plan(model, query).bounds(clock.share(1 + bool(level)), report)
+        if model.is_moved and not self._takes_table:
+            return self._estimator.cross_fitted(query)
+        route = plan(model, query)
+        found = route.bounds(clock.share(1 + bool(level)), report)
         estimate = Estimate(
             interval=found, estimator="plug-in", identified=found.is_point, solved=(model, query)
         )
-        if level is None:
+        if (
+            model.is_moved
+            and found.is_point
+            and self._is_sample
+            and not isinstance(route, Identified)
+        ):
+            estimate = self._estimator.without_noise(estimate, query)
+        if level is None or estimate.confidence:
             return estimate
-        from causalbound.statistics.confidence import confidence
+        return self._estimator.with_limits(estimate, query, model)
 
-        ci = confidence(model, query, found, level, self.options.seed, clock)
-        return replace(
-            estimate, confidence=Confidence(ci.lower, ci.upper, ci.method), notes=ci.notes
-        )
+    def as_observed(self, query: Query, clock: Clock) -> Estimate:
+        """The plug-in with no fit and no test. Raises FalsifiedError if no model has the data."""
+        found = plan(compile_problem(self.problem, self.options.method), query).bounds(clock)
+        return Estimate(interval=found, estimator="plug-in", identified=found.is_point)
+
+    def would_cross_fit(self, query: Query, clock: Clock) -> bool:
+        if self._takes_table:
+            return False
+        is_forced = self.options.estimator == "cross-fit" or self._has_numeric_causes
+        return is_forced or not self._estimator.is_plug_in_unbiased(query)
+
+    @property
+    def uses_regressions(self) -> bool:
+        return not self._takes_table and self._estimator.uses_regressions
+
+    @cached_property
+    def _takes_table(self) -> bool:
+        """Whether the plug-in is used for every query, without a look at its bias."""
+        estimator = self.options.estimator
+        if self._has_numeric_causes:
+            if estimator == "plug-in" or not self._is_sample:
+                name = next(n for n, v in self.problem.variables.items() if v.numeric)
+                raise InvalidError(
+                    f"{name} is numeric, and adjusting for it takes rows of units and regressions, "
+                    f"not a table. Use --estimator auto, or cut {name} into bins."
+                )
+            return False
+        if estimator != "auto" or not self._is_sample:
+            return estimator != "cross-fit"
+        has_learner = self.options.learner != "auto" and self.problem.covariates
+        return is_ample(self.problem) and not has_learner
+
+    @cached_property
+    def _has_numeric_causes(self) -> bool:
+        graph = self.problem.graph
+        return any(v.numeric and graph.children[n] for n, v in self.problem.variables.items())
+
+    @cached_property
+    def _is_sample(self) -> bool:
+        tables = [table for table in self.problem.tables if table.has_numbers]
+        return bool(tables) and all(table.is_sample for table in tables)
+
+    @cached_property
+    def _estimator(self) -> "SampleEstimator":
+        from causalbound.statistics.estimation.estimator import SampleEstimator
+
+        like = self._like._estimator if self._like else None
+        return SampleEstimator(self.problem, self.options, like)
 
     def _fitted(self, clock: Clock) -> Fitted:
+        """Thin tables have had their test by cross-fitting."""
         if self._model is None:
             own = self.options
-            self._model = fitted(self.problem, own.method, clock, own.significance, own.seed)
+            significance = own.significance if self._takes_table else 0.0
+            self._model = fitted(self.problem, own.method, clock, significance, own.seed)
         return self._model

@@ -1,7 +1,7 @@
 """What an analysis is asked with, and what it answers."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeAlias
 
 from causalbound.domains import Method
@@ -29,6 +29,8 @@ class Options:
     # The level of the confidence interval, if one is asked for. Cross-fitting always gives one.
     level: float | None = None
     progress: Callable[[Progress], None] = lambda _: None
+    # The regressions fitted so far, which every analysis with these options shares.
+    regressions: dict[Hashable, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class Estimate:
     notes: tuple[str, ...] = ()
     # The fit and the query that the plug-in solved, for proofs and condition numbers.
     solved: tuple[Fitted, Query] | None = None
+    # Solves again in a form that suits proofs and condition numbers, if this one does not.
+    for_proofs: Callable[[Clock], "Estimate"] | None = None
 
 
 class Analyst(Protocol):

@@ -17,7 +17,7 @@ from causalbound.tolerances import SAME, ZERO_MASS
 _EXACT, _ESTIMATED = 1e-7, 1e-2
 
 
-class Step(NamedTuple):
+class SweepStep(NamedTuple):
     """The answer at one value; None where no model fits, or the query is undefined."""
 
     value: float
@@ -28,7 +28,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Sweep:
-    steps: tuple[Step, ...]
+    steps: tuple[SweepStep, ...]
     breakdown: float | None
     # Where the breakdown value was not proven: two values that it lies between, if it is reached.
     bracket: Range | None
@@ -92,7 +92,7 @@ class Sweeper:
             gap = limits.lower - null if is_above else null - limits.upper
             return _Margin(gap, gap)
 
-        def at(value: float) -> Step:
+        def at(value: float) -> SweepStep:
             if not clock.left:
                 raise _UndecidedError
             return self._step(query, value, clock.share(4))
@@ -107,25 +107,25 @@ class Sweeper:
             ci_breakdown = ends[0] if ends else ci_breakdown
         return Sweep(tuple(steps), breakdown, bracket, ci_breakdown)
 
-    def _step(self, query: Query, value: float, clock: Clock) -> Step:
+    def _step(self, query: Query, value: float, clock: Clock) -> SweepStep:
         analyst = self._analyst(value)
         try:
             fitted = analyst.check(clock).fitted
-            return Step(value, analyst.answer(query, clock), fitted)
+            return SweepStep(value, analyst.answer(query, clock), fitted)
         except (FalsifiedError, UndefinedError):
-            return Step(value)
+            return SweepStep(value)
 
 
 def _first_crossing(
-    steps: Sequence[Step],
-    at: Callable[[float], Step],
+    steps: Sequence[SweepStep],
+    at: Callable[[float], SweepStep],
     measure: Callable[[Estimate], _Margin],
     zero: float,
     precision: float,
 ) -> tuple[float | None, Range | None]:
     """The first value at which the margin is gone, or else two values that it lies between."""
 
-    def margin(step: Step) -> _Margin:
+    def margin(step: SweepStep) -> _Margin:
         return measure(step.estimate) if step.estimate else _Margin(math.inf, math.inf)
 
     first = next((k for k, step in enumerate(steps) if margin(step).proven <= zero), None)

@@ -1,0 +1,147 @@
+"""Conditions on covariates, which leaves one small problem that every stratum shares.
+
+The way back is the mean, over the units, of the bounds in their strata.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from causalbound.arrays import Floats
+from causalbound.problem.graph import Graph, maximal_sets
+from causalbound.problem.problem import Problem, Statement
+from causalbound.problem.variable import Variable
+from causalbound.reductions.projection import (
+    incomplete,
+    names_in,
+    needed,
+    sentences,
+    without,
+    without_columns,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Conditioned:
+    # The problem within one stratum. Its one table has the rows of all strata.
+    problem: Problem
+    variables: Mapping[str, Variable]
+    # Each row's level or number of each covariate.
+    columns: Mapping[str, Floats]
+    # The statements that hold over all strata together, and not in each.
+    shared: tuple[Statement, ...] = ()
+    # The variables that are independent of the covariates.
+    randomized: frozenset[str] = frozenset()
+    # The variables that were taken as unmeasured, although they cause something of interest.
+    unmeasured: tuple[str, ...] = ()
+
+
+def unconditioned(problem: Problem) -> Conditioned:
+    """The problem as its own only stratum."""
+    return Conditioned(problem, {}, {})
+
+
+def conditionings(problem: Problem) -> Iterator[Conditioned]:
+    """Valid ways to condition a problem. The last is the one to take if none identifies it.
+
+    Drawn causes are tried in several sets, since conditioning on a collider or an instrument loses
+    what the graph gives. A variable with empty cells is not conditioned on: the units that show it
+    may differ from the others in any way.
+    """
+    graph, named = problem.graph, needed(problem)
+    relevant = graph.ancestors(named)
+    lacking, usable = incomplete(problem) - named, _usable(problem)
+    numeric = {n for n in relevant if problem.variables[n].numeric and n not in named}
+    listed = usable & set(problem.covariates)
+    # Statements are about the listed strata, and may not hold in finer ones.
+    drawn = set() if problem.statements else usable & relevant
+    confounded = frozenset().union(*graph.latents) - listed
+    clean = {name for name in drawn if not graph.ancestors([name]) & confounded}
+    fallback = listed | (drawn & graph.ancestors(numeric | (drawn & named)))
+    tried = [listed | drawn, listed | clean, listed | (drawn & named)]
+    for chosen in [*(each for each in _distinct(tried) if each != fallback), fallback]:
+        hidden = (numeric | (lacking & relevant - _mediators(problem))) - chosen
+        smaller = without(problem, hidden | (problem.variables.keys() - relevant - chosen))
+        if smaller.graph.ancestors(chosen) != chosen:
+            chosen = {n for n in chosen if smaller.graph.ancestors([n]) <= chosen}
+        order = tuple(name for name in graph.order if name in hidden)
+        yield replace(_conditioned(smaller, chosen), unmeasured=order)
+
+
+def _distinct(sets: list[set[str]]) -> list[set[str]]:
+    return [set(each) for each in dict.fromkeys(map(frozenset, sets))]
+
+
+def _mediators(problem: Problem) -> set[str]:
+    """The variables that something which is set can change."""
+    assigned = names_in(sentences(problem))[1].union(*(table.arms for table in problem.tables))
+    found: set[str] = set()
+    for name, parents in problem.graph.parents.items():
+        if name in assigned or found.intersection(parents):
+            found.add(name)
+    return found
+
+
+def _usable(problem: Problem) -> set[str]:
+    """The variables that can be conditioned on: complete, never changed, and in one sample."""
+    tables = [table for table in problem.tables if table.has_numbers]
+    if len(tables) != 1 or tables[0].given or problem.model == "joint":
+        return set()
+    assumed = set().union(*names_in(assumption.event for assumption in problem.assumptions))
+    named = needed(problem)
+    # A named variable is an outcome of interest, unless it is listed or is a numeric cause.
+    outcomes = {
+        name
+        for name in named - set(problem.covariates)
+        if not (problem.variables[name].numeric and problem.graph.children[name])
+    }
+    shown = {term.variable for term in tables[0].outcomes if not term.settings}
+    barred = _mediators(problem) | outcomes | assumed
+    free = {name for name in shown if not problem.graph.ancestors([name]) & barred}
+    return free - incomplete(problem)
+
+
+def _conditioned(problem: Problem, names: Collection[str]) -> Conditioned:
+    """The problem given an ancestral set."""
+    if not names:
+        return unconditioned(problem)
+    graph = problem.graph
+    (table,) = (table for table in problem.tables if table.has_numbers)
+    rows = table.rows
+    cell = np.zeros(len(rows.mass), np.int64)
+    cell[rows.cells.row] = rows.cells.column
+    columns = {
+        term.variable: rows.numbers[k] if k in rows.numbers else table.cells[cell, k].astype(float)
+        for k, term in enumerate(table.columns)
+        if term.variable in names
+    }
+    block = frozenset(names)
+    # Conditioning on a common effect joins the latents behind it.
+    joined = (
+        frozenset().union(*(latent for latent in graph.latents if latent.intersection(district)))
+        for district in graph.districts(block)
+    )
+    parents = {
+        name: tuple(parent for parent in found if parent not in block)
+        for name, found in graph.parents.items()
+        if name not in block
+    }
+    confounded = frozenset().union(*graph.latents)
+    within = replace(
+        problem,
+        graph=Graph(parents, maximal_sets(each - block for each in (*graph.latents, *joined))),
+        variables={name: problem.variables[name] for name in parents},
+        tables=(without_columns(table, block),),
+        statements=tuple(said for said in problem.statements if said.per_stratum),
+        covariates=tuple(name for name in problem.covariates if name not in block),
+    )
+    return Conditioned(
+        within,
+        {name: problem.variables[name] for name in columns},
+        columns,
+        tuple(said for said in problem.statements if not said.per_stratum),
+        frozenset(table.arms).union(
+            n for n in parents if not graph.parents[n] and n not in confounded
+        ),
+    )

@@ -1,0 +1,225 @@
+"""Scores for combinations of goals: in one program, and across the strata of the covariates."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from causalbound.arrays import Bools, Floats, group_rows
+from causalbound.problem.expression import Compare, Expression, Threshold, terms, walk
+from causalbound.problem.extent import Range, extent, times
+from causalbound.problem.variable import RELATIONS
+from causalbound.reductions.conditioning import Conditioned
+from causalbound.statistics.estimation.goals import (
+    ONE,
+    Combination,
+    Goal,
+    NotSeparableError,
+    combined,
+)
+from causalbound.statistics.estimation.laws import Laws
+from causalbound.statistics.estimation.programs import GoalPrograms
+from causalbound.statistics.estimation.scores import Mix, Scorer, Scores
+
+
+@dataclass(frozen=True, eq=False)
+class ProgramBounder:
+    """Bounds combinations of the goals of one program."""
+
+    scorer: Scorer
+    # The range of each goal before any data, in the program's order.
+    goals: Mapping[Goal, Range]
+    # Whether a term must be the best at its law, whatever its variance. None: only if identified.
+    is_exact: bool | None = None
+
+    @property
+    def laws(self) -> Laws:
+        return self.scorer.laws
+
+    def scores(self, combination: Combination) -> Scores:
+        mix = self._mix(combination)
+        found = Scores.constant(self.laws, combination.get(ONE, 0.0))
+        if not any(mix):
+            return found
+        is_exact = self.scorer.is_identified(mix) if self.is_exact is None else self.is_exact
+        return found + self.scorer.scores(mix, is_exact)
+
+    def predicted(self, combination: Combination) -> float:
+        mix = self._mix(combination)
+        return combination.get(ONE, 0.0) + (self.scorer.predicted(mix) if any(mix) else 0.0)
+
+    def is_identified(self, combination: Combination) -> bool:
+        return not any(mix := self._mix(combination)) or self.scorer.is_identified(mix)
+
+    def floor(self, combination: Combination) -> float:
+        return _floor(combination, self.goals)
+
+    def _mix(self, combination: Combination) -> Mix:
+        return tuple(combination.get(goal, 0.0) for goal in self.goals)
+
+
+def _floor(combination: Combination, ranges: Mapping[Goal, Range]) -> float:
+    ends = {**ranges, ONE: (1.0, 1.0)}
+    return sum(times((weight, weight), ends[goal])[0] for goal, weight in combination.items())
+
+
+class StrataBounder:
+    """Bounds combinations of goals that may name covariates, by the program of one stratum."""
+
+    def __init__(
+        self,
+        conditioned: Conditioned,
+        programs: GoalPrograms,
+        laws: Laws,
+        is_exact: bool | None,
+        unsupported: Bools | None,
+    ) -> None:
+        """`unsupported` marks the laws with an arm too rare to learn from, if there are any."""
+        self.conditioned, self.programs, self.laws = conditioned, programs, laws
+        self._is_exact, self._unsupported = is_exact, unsupported
+        self._bounders: dict[frozenset[Goal], ProgramBounder] = {}
+
+    def scores(self, combination: Combination) -> Scores:
+        total = Scores.constant(self.laws, 0.0)
+        for rows, own, bounder in self._groups(combination):
+            found = bounder.scores(own)
+            if self._unsupported is not None and not bounder.scorer.has_lp and bounder.goals:
+                # No multiplier can ignore the arm, so these units get the widest bound there is.
+                lacks = [self._unsupported[pieces.law] for pieces in self.laws.pieces]
+                widest = Scores.constant(self.laws, bounder.floor(own))
+                found = found.only([~each for each in lacks]) + widest.only(lacks)
+            if rows is not None:
+                found = found.only([rows[pieces.split.row] for pieces in self.laws.pieces])
+            total += found
+        return total
+
+    def predicted(self, combination: Combination) -> float:
+        mass = self.laws.population.grids[0].rows.mass
+        return sum(
+            bounder.predicted(own) * (1.0 if rows is None else float(mass @ rows / mass.sum()))
+            for rows, own, bounder in self._groups(combination)
+        )
+
+    def is_identified(self, combination: Combination) -> bool:
+        return all(bounder.is_identified(own) for _, own, bounder in self._groups(combination))
+
+    def floor(self, combination: Combination) -> float:
+        return min((bounder.floor(own) for _, own, bounder in self._groups(combination)), default=0)
+
+    @property
+    def fits(self) -> bool:
+        """Whether models fit the laws, in the programs that were used so far."""
+        return all(bounder.scorer.fits for bounder in self._bounders.values())
+
+    def _groups(
+        self, combination: Combination
+    ) -> Iterator[tuple[Bools | None, Combination, ProgramBounder]]:
+        """The rows on which each comparison of a covariate agrees, and what is left for them."""
+        parts = (part for goal in combination for part in walk(goal.event))
+        tests = list(dict.fromkeys(filter(self._is_on_covariates, parts)))
+        if not tests:
+            yield None, combination, self._bounder(combination)
+            return
+        outcomes = np.column_stack([self._holds(test) for test in tests])
+        group, first = group_rows(outcomes.astype(np.int64))
+        for number, outcome in enumerate(outcomes[first].tolist()):
+            decided = dict(zip(tests, outcome, strict=True))
+            parts_left = ((weight, {g.given(decided): 1.0}) for g, weight in combination.items())
+            if own := combined(*parts_left):
+                yield group == number, own, self._bounder(own)
+
+    def _bounder(self, combination: Combination) -> ProgramBounder:
+        goals = [goal for goal in combination if goal != ONE]
+        for known, bounder in self._bounders.items():
+            if known >= set(goals) and bool(known) == bool(goals):
+                return bounder
+        if any(t.variable in self.conditioned.columns for g in goals for t in terms(g.quantity)):
+            raise NotSeparableError
+        lagrangian = self.programs.lagrangian(goals, keeps_atoms=self._unsupported is not None)
+        ranges = {goal: extent(goal.quantity, self.conditioned.problem) for goal in goals}
+        bounder = ProgramBounder(Scorer(lagrangian, self.laws), ranges, self._is_exact)
+        return self._bounders.setdefault(frozenset(goals), bounder)
+
+    def _is_on_covariates(self, part: Expression) -> bool:
+        columns = self.conditioned.columns
+        return isinstance(part, Compare | Threshold) and all(
+            term.variable in columns for term in terms(part)
+        )
+
+    def _holds(self, test: Expression) -> Bools:
+        """Whether each row meets a comparison of its covariates."""
+        columns, variables = self.conditioned.columns, self.conditioned.variables
+        match test:
+            case Threshold(term, relation, number, minus):
+                left = columns[term.variable] - (columns[minus.variable] if minus else 0.0)
+                is_numeric = all(variables[each.variable].numeric for each in terms(test))
+                if is_numeric and not np.isnan(left).any():
+                    return np.asarray(RELATIONS[relation](left, number))
+            case Compare(term, relation, int(level)):
+                own = variables[term.variable]
+                levels = [own.compare(k, relation, own, level) for k in range(own.size)]
+                return np.array(levels)[columns[term.variable].astype(np.int64)]
+        raise NotSeparableError
+
+
+@dataclass(frozen=True, eq=False)
+class SharedBounder:
+    """Adds statements that hold across the strata. Each has one multiplier, which all share."""
+
+    inner: StrataBounder
+    # Each is at most zero, or zero if its flag is set.
+    statements: Sequence[tuple[Combination, bool]]
+
+    @property
+    def laws(self) -> Laws:
+        return self.inner.laws
+
+    def scores(self, combination: Combination) -> Scores:
+        return self.inner.scores(self._lagrangian(combination))
+
+    def predicted(self, combination: Combination) -> float:
+        return self.inner.predicted(self._lagrangian(combination))
+
+    def is_identified(self, combination: Combination) -> bool:
+        return self.inner.is_identified(combination)
+
+    def floor(self, combination: Combination) -> float:
+        return self.inner.floor(combination)
+
+    @cached_property
+    def _found(self) -> dict[frozenset[tuple[Goal, float]], Combination]:
+        return {}
+
+    def _lagrangian(self, combination: Combination) -> Combination:
+        """The combination with the multiples of the statements that raise its bound most."""
+        from scipy.optimize import minimize
+
+        key = frozenset(combination.items())
+        if key in self._found or self.is_identified(combination):
+            return self._found.get(key, combination)
+        units = [self._width(combination) / self._width(said) for said, _ in self.statements]
+
+        def at(angles: Floats) -> Combination:
+            # A tangent brings every multiplier, however large, into a short range to search.
+            multiples = zip(np.tan(angles) * units, self.statements, strict=True)
+            return combined((1.0, combination), *((m, said) for m, (said, _) in multiples))
+
+        ranges = [(-_STEEPEST * is_equality, _STEEPEST) for _, is_equality in self.statements]
+        start = np.zeros(len(ranges))
+        best = minimize(
+            lambda angles: -self.inner.predicted(at(angles)),
+            start,
+            method="Powell",
+            bounds=ranges,
+            options={"xtol": 1e-3, "ftol": 1e-3},
+        )
+        is_better = -best.fun > self.inner.predicted(combination)
+        return self._found.setdefault(key, at(best.x) if is_better else combination)
+
+    def _width(self, combination: Combination) -> float:
+        return -self.floor(combination) - self.floor(combined((-1.0, combination))) or 1.0
+
+
+# The angle of a multiplier of about a hundred, past which noise outweighs any gain.
+_STEEPEST = 1.56

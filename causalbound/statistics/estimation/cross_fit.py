@@ -1,0 +1,176 @@
+"""The estimates and confidence limits of a query's two ends."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from causalbound.model.polynomial import Polynomial
+from causalbound.plan import Identified
+from causalbound.problem.expression import Number, Quantity
+from causalbound.problem.extent import Range
+from causalbound.solve.interval import End
+from causalbound.statistics.estimation.bounders import ProgramBounder, SharedBounder, StrataBounder
+from causalbound.statistics.estimation.ends import Bounder, Limit, lower_end
+from causalbound.statistics.estimation.goals import ONE, Goal, NotSeparableError, Quotient
+from causalbound.statistics.estimation.laws import Laws
+from causalbound.statistics.estimation.multipliers import Lagrangian
+from causalbound.statistics.estimation.programs import GoalPrograms, NotLinearError
+from causalbound.statistics.estimation.quotients import quotient_of, shared_statement
+from causalbound.statistics.estimation.scores import Scorer
+from causalbound.statistics.estimation.study import Study
+from causalbound.statistics.estimation.tangents import at_optimum
+from causalbound.statistics.fit import Fitted
+
+_DUAL, _SMOOTH = "cross-fitted dual bounds", "cross-fitted influence function"
+# Two ends meet if they differ by less than this share of the confidence interval.
+_MEET = 1e-3
+# Stand-ins for the numerator and the denominator of a whole program's objective.
+_ABOVE, _BELOW = Goal(body=Number(1.0)), Goal(body=Number(2.0))
+
+
+@dataclass(frozen=True)
+class Scored:
+    estimates: Range
+    limits: Range
+    identified: bool
+    method: str
+    # The program was replaced by its tangents.
+    is_local: bool = False
+
+
+@dataclass(frozen=True)
+class PlugIn:
+    """The ends at the whole table, which the limits must hold, and the fit that gave them."""
+
+    lower: End
+    upper: End
+    model: Fitted | None
+
+
+class CrossFit:
+    """A study at some values of the parameters.
+
+    Its methods raise NotSeparableError for a quantity that does not add up over the strata, and
+    NotLinearError for a program that stays polynomial within them, unless it `may_relax`.
+    """
+
+    def __init__(self, study: Study, parameters: Mapping[str, float], may_relax: bool) -> None:
+        self.study, self.parameters, self._may_relax = study, parameters, may_relax
+
+    @cached_property
+    def programs(self) -> GoalPrograms:
+        return GoalPrograms(self.study.population, self.parameters, self._may_relax)
+
+    def scored(
+        self, quantity: Quantity, logical: Range, level: float, plug_in: PlugIn | None = None
+    ) -> Scored:
+        """Each end has half of the error. `logical` is the quantity's range before any data."""
+        try:
+            return self._by_goals(self._cross_fitted, quantity, logical, level, plug_in)
+        except (NotLinearError, NotSeparableError):
+            if self.study.conditioned.columns:
+                raise
+        return self._whole(quantity, logical, level, plug_in)
+
+    def as_observed(self, quantity: Quantity, logical: Range) -> tuple[Range, bool]:
+        """The ends at each stratum's own table, and whether models fit those tables."""
+        found = self._by_goals(self._observed, quantity, logical, 0.5, None)
+        return found.estimates, self._observed.fits
+
+    @cached_property
+    def _cross_fitted(self) -> StrataBounder:
+        return self._bounder(self.study.laws, self.study.has_open_range)
+
+    @cached_property
+    def _observed(self) -> StrataBounder:
+        return self._bounder(self.study.observed, True)
+
+    def _bounder(self, laws: Laws, is_exact: bool) -> StrataBounder:
+        unsupported = laws.unsupported if laws.unsupported.any() else None
+        exactness = True if is_exact else None if unsupported is None else False
+        return StrataBounder(self.study.conditioned, self.programs, laws, exactness, unsupported)
+
+    def _by_goals(
+        self,
+        inner: StrataBounder,
+        quantity: Quantity,
+        logical: Range,
+        level: float,
+        plug_in: PlugIn | None,
+    ) -> Scored:
+        bounder: Bounder = inner
+        if shared := self.study.conditioned.shared:
+            statements = [shared_statement(said, self.parameters, inner) for said in shared]
+            bounder = SharedBounder(inner, statements)
+        quotients = {
+            sign: quotient_of(quantity, sign, self.parameters, bounder) for sign in (1, -1)
+        }
+        return _scored(lambda sign: (bounder, quotients[sign]), logical, level, plug_in)
+
+    def _whole(
+        self, quantity: Quantity, logical: Range, level: float, plug_in: PlugIn | None
+    ) -> Scored:
+        """The query as one program, which is replaced by its tangents if it is polynomial."""
+        route, laws = self.programs.plan(quantity), self.study.laws
+        if isinstance(route, Identified):
+            constraints = self.programs.compiled.solver.constraints
+            program = constraints.around(Polynomial.number(route.number()))
+        else:
+            program = route.program
+        objective = program.objective
+        fraction = objective.as_fraction()
+        goals = [fraction.numerator, fraction.denominator] if fraction else [objective]
+        ranges = {_ABOVE: logical}
+        if fraction:
+            ranges[_BELOW] = -math.inf if fraction.signed else 0.0, math.inf
+        is_linear = program.is_linear
+        if not is_linear and plug_in is None:
+            raise NotLinearError
+
+        def of_sign(sign: int) -> tuple[Bounder, Quotient]:
+            if is_linear or plug_in is None:
+                lagrangian = Lagrangian(program, goals)
+            else:
+                end = plug_in.lower if sign > 0 else plug_in.upper
+                value = end.outer if end.inner is None else end.inner
+                mix = (sign, -sign * value) if fraction else (sign,)
+                entries = plug_in.model.evidence.vocabulary.entries if plug_in.model else None
+                model = (end.point, entries) if end.point and entries else None
+                lagrangian = at_optimum(program, goals, mix, model, laws.population.smoothed)
+            below = {_BELOW if fraction else ONE: 1.0}
+            is_exact = self.study.has_open_range or None
+            bounder = ProgramBounder(Scorer(lagrangian, laws), ranges, is_exact)
+            return bounder, Quotient({_ABOVE: sign}, below)
+
+        found = _scored(of_sign, logical, level, plug_in)
+        if is_linear:
+            return found
+        return replace(
+            found, identified=False, method=f"{_DUAL} of tangent programs", is_local=True
+        )
+
+
+def _scored(
+    of_sign: Callable[[int], tuple[Bounder, Quotient]],
+    logical: Range,
+    level: float,
+    plug_in: PlugIn | None,
+) -> Scored:
+    """`of_sign` gives what bounds the query, or its negation, from below."""
+    found: list[Limit] = []
+    for sign, floor in ((1, logical[0]), (-1, -logical[1])):
+        bounder, quotient = of_sign(sign)
+        own = (plug_in.lower if sign > 0 else -plug_in.upper).outer if plug_in else None
+        if own is not None and own <= floor:
+            found.append(Limit(floor, floor))
+        else:
+            found.append(lower_end(bounder, quotient, floor, (1 - level) / 2, own))
+    (low, least), (high, most) = found[0], (0.0 - end for end in found[1])
+    is_fixed = all(map(bounder.is_identified, quotient))
+    method = _SMOOTH if is_fixed else _DUAL
+    if quotient.denominator.keys() != {ONE}:
+        method += ", with Fieller's method"
+    # Units without overlap may have been given their worst case.
+    is_point = abs(high - low) <= _MEET * abs(most - least)
+    return Scored((low, high), (least, most), is_fixed and is_point, method)

@@ -1,0 +1,204 @@
+"""A problem's cross-fitted answers, and the confidence limits of its plug-in ones."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from statistics import NormalDist
+from typing import TypeVar
+
+from causalbound.errors import FalsifiedError, InvalidError, TooLargeError
+from causalbound.plan.identified import by_expression
+from causalbound.problem.extent import Range, extent
+from causalbound.problem.problem import Problem, Query
+from causalbound.reductions.conditioning import unconditioned
+from causalbound.results.bound import Fit
+from causalbound.solve.interval import End, Interval
+from causalbound.statistics.answers import DEFAULT_LEVEL, Confidence, Estimate, Options
+from causalbound.statistics.estimation.cross_fit import CrossFit, PlugIn, Scored
+from causalbound.statistics.estimation.goals import NotSeparableError
+from causalbound.statistics.estimation.implied import implied_range
+from causalbound.statistics.estimation.programs import NotLinearError
+from causalbound.statistics.estimation.refutation import tested
+from causalbound.statistics.estimation.study import Study, study_of
+from causalbound.statistics.estimation.unfilled import at_data
+from causalbound.statistics.fit import Fitted
+
+T = TypeVar("T")
+# The plug-in is kept if it lies inside the cross-fitted end by less than this share of the way to
+# the 95% limit: one standard error. Cross-fitting errs outwards, so its own bias is less than that.
+_MATERIAL = 0.5
+_LOCAL = (
+    "The program is polynomial, so the confidence interval follows the models that reach the "
+    "bounds. It holds in large samples, unless a quite different model comes as close."
+)
+_RELAXED = (
+    "The program stays polynomial within a stratum, so the bounds are those of one latent for all "
+    "variables. They are valid, but may be wider than the graph allows."
+)
+
+
+class SampleEstimator:
+    def __init__(self, problem: Problem, options: Options, like: "SampleEstimator | None") -> None:
+        """`like` differs only in its parameters."""
+        self.problem, self.options = problem, options
+        self._studies: tuple[Study, Study] = (
+            like._studies
+            if like
+            else (
+                study_of(problem, options),
+                Study(unconditioned(problem), options),
+            )
+        )
+        self._scored: dict[str, tuple[CrossFit, Scored]] = {}
+
+    @property
+    def uses_regressions(self) -> bool:
+        return self._studies[0].uses_regressions
+
+    def test(self) -> Fit:
+        """The test of fit. Raises FalsifiedError if it rejects the model."""
+        return tested(self._relaxed, self.problem, self.options.significance)
+
+    def is_plug_in_unbiased(self, query: Query) -> bool:
+        """Whether models fit the table as it is, and its bounds are near the cross-fitted ones."""
+        if self.uses_regressions:
+            return False
+        try:
+            cross_fit, scored = self._score(query)
+            (low, high), fits = cross_fit.as_observed(query.quantity, self._logical(query))
+        except (NotSeparableError, NotLinearError):
+            return True
+        except TooLargeError:
+            return by_expression(self.problem, query) is not None
+        (lower, upper), (least, most) = scored.estimates, scored.limits
+        room = _MATERIAL * max(lower - least, most - upper) * self._to_default_level
+        return fits and low - lower <= room and upper - high <= room
+
+    def cross_fitted(self, query: Query) -> Estimate:
+        try:
+            cross_fit, scored = self._score(query)
+        except (NotSeparableError, NotLinearError):
+            raise InvalidError(
+                f"{query.text} cannot be cross-fitted. That takes a mean, a probability or one "
+                "ratio of them, or a function of identified ones, with covariates only in "
+                "conditions. Ask for its parts apart.",
+                query.where,
+            ) from None
+        study = cross_fit.study
+        if scored.identified and not study.uses_regressions and self.options.estimator == "auto":
+            return self._as_observed(cross_fit, query, scored)
+        if scored.limits[0] > scored.limits[1]:
+            raise FalsifiedError(
+                f"The lower bound of {query.text} lies above its upper bound by more than chance "
+                "explains, so no model fits the data and the assumptions. Drop or weaken one."
+            )
+        implied = self._implied(query)
+        low, high = sorted(scored.estimates)
+        if scored.identified:
+            interval = Interval.point((low + high) / 2)
+        else:
+            interval = Interval(End(low), End(high)).within(*implied)
+        notes = [*study.notes(self.problem), *([_RELAXED] if cross_fit.programs.is_relaxed else [])]
+        return Estimate(
+            interval=interval,
+            estimator="cross-fit",
+            identified=scored.identified,
+            confidence=_confidence(scored, implied),
+            adjustment=study.adjustment,
+            notes=tuple(notes),
+        )
+
+    def without_noise(self, estimate: Estimate, query: Query) -> Estimate:
+        """For bounds that meet at a fit: a fit lands on a face of the model, where any might."""
+        try:
+            cross_fit, scored = self._score(query)
+        except (NotSeparableError, NotLinearError, TooLargeError):
+            return replace(estimate, identified=False)
+        if scored.identified:
+            is_pooled = len(self.problem.tables) > 1
+            return estimate if is_pooled else self._as_observed(cross_fit, query, scored)
+        if self.options.estimator == "auto":
+            return self.cross_fitted(query)
+        return replace(estimate, identified=False)
+
+    def with_limits(self, estimate: Estimate, query: Query, model: Fitted) -> Estimate:
+        """A plug-in answer with limits that hold it."""
+        found, logical = estimate.interval, self._logical(query)
+        plug_in = PlugIn(found.lower, found.upper, model)
+        try:
+            scored = self._first(
+                lambda fit: fit.scored(query.quantity, logical, self._level, plug_in), False
+            )[1]
+        except TooLargeError as error:
+            if not (identified := by_expression(self.problem, query)):
+                note = f"The confidence interval is all that the query can be, because {error}."
+                widest = Confidence(*logical, "logical range")
+                return replace(estimate, confidence=widest, notes=(*estimate.notes, note))
+            scored = at_data(identified, found.lower.outer, logical, self._level)
+        notes = (*estimate.notes, *([_LOCAL] if scored.is_local else []))
+        return replace(estimate, confidence=_confidence(scored, self._implied(query)), notes=notes)
+
+    def _as_observed(self, cross_fit: CrossFit, query: Query, scored: Scored) -> Estimate:
+        """An identified query has one term, and nothing to choose: it is that term at the data."""
+        value = sum(cross_fit.as_observed(query.quantity, self._logical(query))[0]) / 2
+        estimate = Estimate(interval=Interval.point(value), estimator="plug-in", identified=True)
+        if self.options.level is None:
+            return estimate
+        plug_in = PlugIn(End(value), End(value), None)
+        scored = cross_fit.scored(query.quantity, self._logical(query), self._level, plug_in)
+        return replace(estimate, confidence=_confidence(scored, self._implied(query)))
+
+    def _score(self, query: Query) -> tuple[CrossFit, Scored]:
+        if query.name not in self._scored:
+            logical = self._logical(query)
+            self._scored[query.name] = self._first(
+                lambda fit: fit.scored(query.quantity, logical, self._level), True
+            )
+        return self._scored[query.name]
+
+    def _first(self, work: Callable[[CrossFit], T], may_relax: bool) -> tuple[CrossFit, T]:
+        """By strata if the query adds up over them, and else as one program with its covariates.
+
+        Without `may_relax`, strata are used only where they lose nothing.
+        """
+        strata = self._relaxed if may_relax else self._exact
+        if may_relax or not strata.study.conditioned.unmeasured:
+            try:
+                return strata, work(strata)
+            except (NotSeparableError, NotLinearError):
+                if any(variable.numeric for variable in self.problem.variables.values()):
+                    raise
+        return self._whole, work(self._whole)
+
+    @cached_property
+    def _relaxed(self) -> CrossFit:
+        return CrossFit(self._studies[0], self.problem.parameters, may_relax=True)
+
+    @cached_property
+    def _exact(self) -> CrossFit:
+        return CrossFit(self._studies[0], self.problem.parameters, may_relax=False)
+
+    @cached_property
+    def _whole(self) -> CrossFit:
+        return CrossFit(self._studies[1], self.problem.parameters, may_relax=False)
+
+    @property
+    def _level(self) -> float:
+        return self.options.level or DEFAULT_LEVEL
+
+    @property
+    def _to_default_level(self) -> float:
+        """The reach of a 95% limit over that of the one asked for, which must not sway a choice."""
+        quantile = NormalDist().inv_cdf
+        return quantile((1 + DEFAULT_LEVEL) / 2) / quantile((1 + self._level) / 2)
+
+    def _logical(self, query: Query) -> Range:
+        return extent(query.quantity, self.problem)
+
+    def _implied(self, query: Query) -> Range:
+        return implied_range(self.problem, self._studies[0].conditioned, query)
+
+
+def _confidence(scored: Scored, implied: Range) -> Confidence:
+    lower, upper = (min(max(limit, implied[0]), implied[1]) for limit in scored.limits)
+    return Confidence(lower, upper, scored.method)

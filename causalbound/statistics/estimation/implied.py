@@ -1,0 +1,34 @@
+"""The range that the assumptions give a query before any data."""
+
+from dataclasses import replace
+
+from causalbound.errors import FalsifiedError, TooLargeError, UndefinedError
+from causalbound.plan import Linear, plan
+from causalbound.problem.extent import Range, extent
+from causalbound.problem.problem import Problem, Query
+from causalbound.reductions.conditioning import Conditioned
+from causalbound.reductions.projection import names_in
+from causalbound.solve.clock import Clock
+
+
+def implied_range(problem: Problem, conditioned: Conditioned, query: Query) -> Range:
+    """As far as one LP shows it. What holds in every stratum holds for a mean over them."""
+    logical = extent(query.quantity, problem)
+    within = conditioned.problem
+    is_within = names_in([query.quantity])[0] <= within.variables.keys()
+    if not is_within and any(variable.numeric for variable in problem.variables.values()):
+        return logical
+    statements = tuple(said for said in problem.statements if not said.per_stratum)
+    bare = replace(within if is_within else problem, tables=(), statements=())
+    if not conditioned.columns:
+        bare = replace(bare, statements=statements)
+    if not bare.assumptions and not bare.statements:
+        return logical
+    try:
+        if not isinstance(route := plan(bare, query), Linear):
+            return logical
+        found = route.bounds(Clock())
+    except (FalsifiedError, TooLargeError, UndefinedError):
+        # The same end comes, in better words, when the data are taken in.
+        return logical
+    return found.lower.outer, found.upper.outer

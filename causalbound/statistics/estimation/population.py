@@ -1,0 +1,162 @@
+"""The problem as the population may be: a cell that the sample lacks is rare, not impossible."""
+
+import math
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from causalbound.arrays import Floats, Ints, Sparse, group_rows, sum_by
+from causalbound.errors import TooLargeError
+from causalbound.model.evidence import Evidence, gather
+from causalbound.model.facts import Fact
+from causalbound.model.incomplete import with_free_rows
+from causalbound.model.scalars import Number
+from causalbound.problem.problem import Problem
+from causalbound.problem.sample import Sample
+from causalbound.problem.table import MISSING, Table
+from causalbound.statistics.thinness import arm_columns
+
+# The weight at which an empty cell is compiled: enough not to be a zero, and far from a unit.
+TRACE = 1e-9
+# Responses that no unit has are added up to so many, and a grid may have so many cells.
+_MAX_RESPONSES, MAX_GRID = 4096, 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A table with a cell for each arm and each response, arm by arm.
+
+    An arm is a setting of the columns that nothing in the graph causes, which bounds condition on.
+    A response is a setting of the others.
+    """
+
+    table: Table
+    arm_columns: tuple[int, ...]
+    response_columns: tuple[int, ...]
+    arms: int
+    # The sample's rows, by these cells.
+    rows: Sample
+    # The units in each cell, which are effective ones under survey weights.
+    counts: Floats
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.arms, len(self.counts) // self.arms
+
+
+class Population:
+    """Raises TooLargeError if a table has too many cells to be filled."""
+
+    def __init__(self, observed: Problem, is_filled: bool = True) -> None:
+        tables = [table for table in observed.tables if table.has_numbers]
+        self.grids = [_grid(table, observed) if is_filled else _as_it_is(table) for table in tables]
+        self.problem = replace(observed, tables=tuple(grid.table for grid in self.grids))
+        self.size = sum(float(grid.counts.sum()) for grid in self.grids)
+        self._totals: dict[tuple[Table, tuple[int, ...]], dict[tuple[int, ...], float]] = {}
+
+    @property
+    def smoothed(self) -> dict[Table, Floats]:
+        """The whole sample as one law, with a hundredth of a unit more in each cell."""
+        return {grid.table: (grid.counts[:, None] + 0.01) / self.size for grid in self.grids}
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return self._evidence(self.problem)
+
+    @cached_property
+    def joint_evidence(self) -> Evidence:
+        """The same under one latent for all variables, where every row is linear."""
+        return self._evidence(replace(self.problem, model="joint"))
+
+    def _evidence(self, problem: Problem) -> Evidence:
+        """A context without units stays unknown, and what several studies measure is pooled."""
+        evidence = with_free_rows(gather(problem))
+        alike: dict[Hashable, list[tuple[float, Fact]]] = {}
+        for fact in evidence.facts:
+            if size := min(self._units(fact, given) for _, given in fact.blocks):
+                alike.setdefault((fact.event.key, fact.given.key), []).append((size, fact))
+        return replace(evidence, facts=tuple(map(_pooled, alike.values())))
+
+    def _units(self, fact: Fact, columns: tuple[int, ...]) -> float:
+        """The units of a fact's table that agree with its cell in some columns."""
+        table = fact.table
+        if (table, columns) not in self._totals:
+            part = table.cells[:, list(columns)]
+            group, first = group_rows(part)
+            totals = sum_by(group, np.where(table.weights > TRACE, table.weights, 0), len(first))
+            keys = map(tuple, part[first].tolist())
+            self._totals[table, columns] = dict(zip(keys, totals.tolist(), strict=True))
+        return self._totals[table, columns].get(tuple(fact.cell[k] for k in columns), 0.0)
+
+
+def _pooled(facts: list[tuple[float, Fact]]) -> Fact:
+    """One fact, with the mean of the values by their samples' sizes."""
+    if len(facts) == 1:
+        return facts[0][1]
+    total = sum(size for size, _ in facts)
+    value: Number = 0.0
+    for size, fact in facts:
+        value += fact.value * (size / total)
+    return replace(facts[0][1], value=value, is_implied=all(f.is_implied for _, f in facts))
+
+
+def _as_it_is(table: Table) -> Grid:
+    return Grid(table, (), tuple(range(len(table.columns))), 1, table.rows, table.weights)
+
+
+def _grid(table: Table, problem: Problem) -> Grid:
+    fixed = arm_columns(table, problem)
+    rank = problem.graph.order.index
+    varied = [k for k in range(len(table.columns)) if k not in fixed]
+    varied.sort(key=lambda k: rank(table.columns[k].variable))
+    arm, first = group_rows(table.cells[:, fixed])
+    seen = table.cells[:, varied]
+    added = _responses(seen, (_levels(table, k, problem) for k in varied))
+    response, each = group_rows(np.vstack([seen, added]))
+    if len(first) * len(each) > MAX_GRID:
+        raise TooLargeError(f"{table.text} has more than {MAX_GRID:,} cells", table.where)
+    cells = np.empty((len(first) * len(each), len(table.columns)), np.int64)
+    cells[:, fixed] = np.repeat(table.cells[first][:, fixed], len(each), axis=0)
+    cells[:, varied] = np.tile(np.vstack([seen, added])[each], (len(first), 1))
+    place, rows = arm * len(each) + response[: len(seen)], table.rows
+    shares = Sparse(
+        rows.cells.row, place[rows.cells.column], rows.cells.value, (len(rows.mass), len(cells))
+    )
+    # Table.weights may scale each arm by itself, and scores need the one scale of the rows.
+    counts = (shares.T @ rows.mass) * (table.weights.sum() / rows.mass.sum())
+    filled = replace(table, cells=cells, weights=np.maximum(counts, TRACE), sample=None)
+    return Grid(
+        filled, tuple(fixed), tuple(varied), len(first), replace(rows, cells=shares), counts
+    )
+
+
+def _levels(table: Table, column: int, problem: Problem) -> list[int]:
+    """The levels that a column can show. No number is at the open end of a range."""
+    if column in table.fixed:
+        return [table.fixed[column]]
+    variable = problem.variables[table.columns[column].variable]
+    closed = variable.knots.open_levels if variable.knots else ()
+    return [level for level in range(variable.size) if level not in closed]
+
+
+def _responses(seen: Ints, levels: Iterable[list[int]]) -> Ints:
+    """The responses that differ from a seen one only in its last columns, as many as will fit.
+
+    What comes before a missing cell stays as seen: it may be why the cell is empty, as with the
+    wage of someone out of work.
+    """
+    options = list(levels)
+    is_incomplete = (seen == MISSING).any(axis=0)
+    for start in range(int(is_incomplete.argmax()) if is_incomplete.any() else 0, len(options)):
+        patterns = np.hstack([seen[:, :start], np.minimum(seen[:, start:], 0)])
+        stems = patterns[group_rows(patterns)[1]].tolist()
+        ways = [
+            [[at] if k < start or at == MISSING else options[k] for k, at in enumerate(stem)]
+            for stem in stems
+        ]
+        if sum(math.prod(map(len, way)) for way in ways) <= _MAX_RESPONSES:
+            return np.array([cell for way in ways for cell in product(*way)], np.int64)
+    return seen[:0]

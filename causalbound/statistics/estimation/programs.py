@@ -1,0 +1,100 @@
+"""The linear program of some goals, from their plans."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from causalbound.errors import Location
+from causalbound.model.constraints import Constraints
+from causalbound.model.evidence import Evidence
+from causalbound.model.polynomial import ZERO, Polynomial
+from causalbound.model.program import Independence, Program, Row
+from causalbound.model.quantities import Translator
+from causalbound.plan import CompiledProblem, Identified, Plan, plan
+from causalbound.problem.expression import Quantity
+from causalbound.problem.problem import Query
+from causalbound.solve.solver import Solver
+from causalbound.statistics.estimation.goals import Goal
+from causalbound.statistics.estimation.multipliers import Lagrangian
+from causalbound.statistics.estimation.population import Population
+
+
+class NotLinearError(Exception):
+    """A goal or a row of its program stays polynomial."""
+
+
+class GoalPrograms:
+    """The programs of one population, at some values of the parameters."""
+
+    def __init__(
+        self, population: Population, parameters: Mapping[str, float], may_relax: bool
+    ) -> None:
+        """With `may_relax`, a polynomial program gives way to a wider one that is linear."""
+        self._population, self._parameters, self._may_relax = population, parameters, may_relax
+        self.is_relaxed = False
+        self._lagrangians: dict[tuple[tuple[Goal, ...], bool], Lagrangian] = {}
+
+    @cached_property
+    def compiled(self) -> CompiledProblem:
+        return self._compile(self._population.evidence)
+
+    def plan(self, quantity: Quantity) -> Plan:
+        return plan(self.compiled, _query(quantity))
+
+    def lagrangian(self, goals: Sequence[Goal], keeps_atoms: bool = False) -> Lagrangian:
+        """With `keeps_atoms`, what the data fix stays a row of the LP, which a term can ignore."""
+        key = tuple(goals), keeps_atoms
+        if key not in self._lagrangians:
+            try:
+                found = _lagrangian(self.compiled, goals, keeps_atoms, self._may_relax)
+            except NotLinearError:
+                if not self._may_relax:
+                    raise
+                found = _lagrangian(self._joint, goals, keeps_atoms, True)
+                self.is_relaxed = True
+            self._lagrangians[key] = found
+        return self._lagrangians[key]
+
+    def of_all_rows(self) -> Lagrangian:
+        """The linear rows that the data could break, with nothing to optimise."""
+        constraints = self.compiled.solver.constraints
+        program = constraints.apart_from(Program(constraints.entries), only_doubtful=True)
+        return Lagrangian(replace(program, rows=program.linear_rows), [ZERO])
+
+    @cached_property
+    def _joint(self) -> CompiledProblem:
+        return self._compile(self._population.joint_evidence)
+
+    def _compile(self, evidence: Evidence) -> CompiledProblem:
+        if evidence.problem.parameters != self._parameters:
+            evidence = evidence.at(self._parameters)
+        return CompiledProblem(Solver(Constraints(evidence)), evidence)
+
+
+def _query(quantity: Quantity) -> Query:
+    return Query(repr(quantity), "the query", Location("<goal>"), quantity)
+
+
+def _lagrangian(
+    compiled: CompiledProblem, goals: Sequence[Goal], keeps_atoms: bool, may_relax: bool
+) -> Lagrangian:
+    constraints, objectives = compiled.solver.constraints, []
+    for goal in goals:
+        route = plan(compiled, _query(goal.quantity))
+        if isinstance(route, Identified):
+            objectives.append(Polynomial.number(route.number()))
+            continue
+        objectives.append(route.program.objective)
+        if keeps_atoms:
+            translator = Translator(compiled.evidence.vocabulary, constraints.known.is_empty)
+            if (written := translator.quantity(goal.quantity, {})).is_linear:
+                objectives[-1] = written
+    program = constraints.around(ZERO, (Row(each, ">", None) for each in objectives))
+    # Without the independence of a district's latents, a program only has more models.
+    rows = [
+        r for r in program.nonlinear_rows if not (may_relax and isinstance(r.origin, Independence))
+    ]
+    if rows or not all(each.is_linear for each in objectives):
+        raise NotLinearError
+    program = replace(program, rows=program.linear_rows, watched=tuple(program.atoms))
+    return Lagrangian(program, objectives)

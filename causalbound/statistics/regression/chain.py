@@ -1,0 +1,191 @@
+"""Each unit's law over a grid's cells, as a chain of one regression for each column."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from causalbound.arrays import Bools, Floats, Ints, group_rows, renumber, sum_by
+from causalbound.problem.knots import Knots
+from causalbound.problem.table import MISSING
+from causalbound.reductions.conditioning import Conditioned
+from causalbound.results.base import Progress
+from causalbound.results.bound import Overlap, Regression
+from causalbound.statistics.answers import Options
+from causalbound.statistics.estimation.folds import split
+from causalbound.statistics.estimation.laws import Laws, Pieces
+from causalbound.statistics.estimation.population import TRACE, Population
+from causalbound.statistics.regression.features import Features
+from causalbound.statistics.regression.learners import Learner, learners
+from causalbound.statistics.regression.residuals import ShiftedLaws
+from causalbound.statistics.regression.stack import Stacked, Stacker, Task
+
+# Small samples get more folds and splits: their fits depend more on which units are held out.
+_DESIGNS = ((5_000, 5, 3), (20_000, 4, 2), (np.inf, 2, 1))
+# A level is nearly impossible for a unit below this probability, and below this share of its own
+# mean. In a large sample the limit falls as one over the root of its size.
+_RARE, _RARE_SHARE = 0.01, 0.1
+# With fewer units, a context has no distribution of residuals of its own.
+_FEW = 30
+
+# From some laws to the probability of each cell's level in one column, given the earlier ones.
+Factor: TypeAlias = Callable[[Ints], Floats]
+
+
+class Chain:
+    """With `clips`, a nearly impossible arm is raised to the limit; otherwise its law is marked."""
+
+    def __init__(
+        self, population: Population, conditioned: Conditioned, options: Options, clips: bool
+    ) -> None:
+        (self._grid,) = population.grids
+        self._conditioned, self._options, self._clips = conditioned, options, clips
+        grid, random = self._grid, np.random.default_rng(options.seed)
+        rows, size = grid.rows, population.size
+        folds, repeats = next((f, r) for most, f, r in _DESIGNS if len(rows.mass) <= most)
+        self._splits = [split(rows, folds, random) for _ in range(repeats)]
+        self._row = np.concatenate([each.row for each in self._splits])
+        self._cell = np.zeros(len(rows.mass), np.int64)
+        self._cell[rows.cells.row] = rows.cells.column
+        self._rare = _RARE * min(1.0, 0.5 / _RARE / np.sqrt(size))
+        self._learners = learners(options.learner, options.seed)
+        features = Features(conditioned.columns, conditioned.variables)
+        self._stacker = Stacker(features, self._learners, self._splits, rows.mass)
+        self.regressions: list[Regression] = []
+        self.overlap: list[Overlap] = []
+        self._unsupported: Bools = np.zeros(len(self._row), dtype=bool)
+        factors = self._factors()
+
+        def read(which: Ints) -> list[Floats]:
+            law = factors[0](which)
+            for factor in factors[1:]:
+                law *= factor(which)
+            return [law]
+
+        starts = np.cumsum([0, *(len(each.row) for each in self._splits)])
+        pieces = [
+            [Pieces(grid, each, start + np.arange(len(each.row)))]
+            for each, start in zip(self._splits, starts, strict=False)
+        ]
+        self.laws = Laws(population, pieces, len(self._row), read, self._unsupported)
+
+    def _factors(self) -> list[Factor]:
+        grid, variables = self._grid, self._conditioned.problem.variables
+        columns = (*grid.arm_columns, *grid.response_columns)
+        past, factors = grid.table.cells[:, :0], []
+        for done, column in enumerate(columns):
+            name, levels = grid.table.columns[column].variable, grid.table.cells[:, column]
+            self._options.progress(Progress(f"regressing {name}", done / len(columns)))
+            knots = variables[name].knots
+            # Of a number, later columns are told only whether it is there.
+            shown = np.minimum(levels, 0) if knots else levels
+            label = f"whether {name} is there" if knots else name
+            factors.append(self._classes(label, column, group_rows(past)[0], shown))
+            past = np.column_stack([past, shown])
+            if knots:
+                factors.append(self._numbers(name, column, group_rows(past)[0], levels, knots))
+        return factors
+
+    def _classes(self, name: str, column: int, context: Ints, levels: Ints) -> Factor:
+        """`context` and `levels` have an item for each cell."""
+        level, distinct = renumber(levels + 1)
+        is_allowed = np.zeros((context.max() + 1, len(distinct)), dtype=bool)
+        is_allowed[context, level] = True
+        counts = sum_by(context * len(distinct) + level, self._grid.counts + TRACE, is_allowed.size)
+        shares = (
+            counts.reshape(is_allowed.shape)
+            / sum_by(context, self._grid.counts + TRACE, len(is_allowed))[:, None]
+        )
+        is_open = is_allowed.sum(axis=1) > 1
+        if name in self._conditioned.randomized or not is_open.any():
+            return lambda which: np.repeat(shares[context, level][:, None], len(which), axis=1)
+        target = np.where(is_open[context], level, np.nan)[self._cell]
+        fitted = self._fit(name, Task(target, len(distinct), context[self._cell], len(is_allowed)))
+        law = np.concatenate(fitted.predictions)
+        floor = np.minimum(self._rare, _RARE_SHARE * shares)
+        is_rare = np.asarray((law < floor).any(axis=2))
+        is_arm = column in self._grid.arm_columns
+        if self._conditioned.problem.graph.children.get(name):
+            self._report_overlap(name, context, law, is_rare)
+        if is_arm and not self._clips:
+            self._unsupported |= is_rare.any(axis=1)
+        law = np.maximum(law, floor * (TRACE if is_arm and not self._clips else 1.0)) * is_allowed
+        law /= law.sum(axis=2, keepdims=True)
+        by_level = np.ascontiguousarray(law.reshape(len(law), -1).T)
+        return lambda which: by_level[:, which][context * len(distinct) + level]
+
+    def _report_overlap(self, name: str, context: Ints, law: Floats, is_rare: Bools) -> None:
+        """Each unit is judged in its own context, and in the first split."""
+        first = self._splits[0]
+        own = np.arange(len(first.row)), context[self._cell[first.row]]
+        units = (self._grid.rows.units[first.row] * first.share) @ is_rare[own]
+        shown = np.clip(law[own][:, 1:] if law.shape[2] == 2 else law[own], 0, 1)
+        least, greatest = float(shown.min()), float(shown.max())
+        self.overlap.append(
+            Overlap(
+                variable=name, least=least, greatest=greatest, nearly_impossible=round(float(units))
+            )
+        )
+
+    def _numbers(self, name: str, column: int, context: Ints, levels: Ints, knots: Knots) -> Factor:
+        is_there = levels != MISSING
+        own, contexts = renumber(context[is_there])
+        place = np.zeros(len(levels), np.int64)
+        place[is_there] = own
+        values = self._grid.rows.numbers[column]
+        task = Task(values, 0, place[self._cell], len(contexts))
+        means = np.concatenate(self._fit(name, task).predictions)[..., 0]
+        seen = np.arange(len(self._row)), task.context[self._row]
+        residuals, scales = values[self._row] - means[seen], np.ones_like(means)
+        if len(np.unique(levels[is_there])) > 2:
+            scales = self._scales(name, task, residuals)
+        residuals /= scales[seen]
+        known = ~np.isnan(residuals)
+
+        def of_context(k: int) -> Floats:
+            """A context with few units borrows the others' residuals."""
+            is_own = known & (seen[1] == k)
+            return np.asarray(
+                residuals[is_own if is_own.sum() >= _FEW * len(self._splits) else known]
+            )
+
+        laws = [
+            ShiftedLaws(knots, means[:, k], scales[:, k], of_context(k))
+            for k in range(len(contexts))
+        ]
+        cells = [np.flatnonzero(is_there & (place == k)) for k in range(len(contexts))]
+
+        def factor(which: Ints) -> Floats:
+            found = np.ones((len(levels), len(which)))
+            for law, among in zip(laws, cells, strict=True):
+                found[among] = law.at(which)[levels[among]] + TRACE
+            return found
+
+        return factor
+
+    def _scales(self, name: str, task: Task, residuals: Floats) -> Floats:
+        """The mean absolute residual, by piece and context. It only steers the choice of terms."""
+        sizes = sum_by(self._row, np.abs(residuals), len(task.target)) / np.bincount(self._row)
+        fitted = self._cached(f"spread of {name}", task._replace(target=sizes), self._learners[:1])
+        typical = np.nanmean(sizes) or 1.0
+        return np.maximum(np.concatenate(fitted.predictions)[..., 0], _RARE_SHARE * typical)
+
+    def _fit(self, name: str, task: Task) -> Stacked:
+        fitted = self._cached(name, task, self._learners)
+        weights = {each: round(weight, 3) for each, weight in fitted.weights.items()}
+        self.regressions.append(
+            Regression(variable=name, learners=weights, explained=fitted.explained)
+        )
+        return fitted
+
+    def _cached(self, name: str, task: Task, used: Sequence[Learner]) -> Stacked:
+        """Scenarios, sweeps and other knots ask for the same regressions."""
+        key = (
+            name,
+            *self._conditioned.columns,
+            hash((task.target.tobytes(), task.context.tobytes())),
+        )
+        if key not in self._options.regressions:
+            self._options.regressions[key] = self._stacker.predict(task, used)
+        found: Stacked = self._options.regressions[key]
+        return found
