@@ -17,8 +17,8 @@ from causalbound.results.bound import Bound, BoundResult, Swept
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import Interval
 from causalbound.spec import Source
-from causalbound.statistics.analysis import Analysis
 from causalbound.statistics.answers import DEFAULT_LEVEL, Analyst, Estimate, Estimator, Options
+from causalbound.statistics.numeric import analyst
 
 if TYPE_CHECKING:
     from causalbound.statistics.sweep import Sweeper, SweepStep
@@ -65,8 +65,8 @@ def bound(
         if estimator == "cross-fit":
             extras.require_samples(problem, "cross-fitting")
         wanted = extras.Wanted(ci, kappa, compare, explain).with_checks_of(problem)
-        analyst = Analysis(problem, replace(shared, level=wanted.ci))
-        job = _Job(problem, analyst, method, wanted, progress or (lambda _: None))
+        answering = analyst(problem, replace(shared, level=wanted.ci))
+        job = _Job(problem, answering, method, wanted, progress or (lambda _: None))
         return job.run(sweep, clock)
 
     with deadline.time_limit(time_limit):

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from causalbound.errors import InvalidError
 from causalbound.plan import Identified, compile_problem, plan
 from causalbound.problem.problem import Problem, Query
+from causalbound.reductions.conditioning import Conditioned
 from causalbound.reductions.projection import without_bystanders
 from causalbound.results.bound import Fit
 from causalbound.solve.clock import Clock
@@ -73,6 +74,11 @@ class Analysis:
             return False
         is_forced = self.options.estimator == "cross-fit" or self._has_numeric_causes
         return is_forced or not self._estimator.is_plug_in_unbiased(query)
+
+    @property
+    def conditioned(self) -> Conditioned:
+        """The problem within a stratum of the covariates that an estimate conditions on."""
+        return self._estimator.conditioned
 
     @property
     def uses_regressions(self) -> bool:

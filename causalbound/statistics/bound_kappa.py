@@ -48,9 +48,7 @@ def bound_kappas(model: Fitted, query: Query, found: Interval, clock: Clock) -> 
     problem = evidence.problem
     is_pooled = model.is_moved and len(problem.tables) > 1
     if not is_pooled and (identified := by_expression(model.observed, query)):
-        point = identified.point
-        joint, gradient = point.joint, point.evaluated.gradient
-        return Kappas(conditioning(joint.probabilities, gradient, point.value).kappa)
+        return Kappas(_kappa(identified.gradient(), found.lower.outer))
     if not any(table.has_numbers for table in problem.tables):
         return Kappas(notes=("There is no kappa without a table of data.",))
     if any(fact.value != 0 and not isinstance(fact.value, Scalar) for fact in evidence.facts):

@@ -44,7 +44,8 @@ def test_an_identified_ratio_gets_the_log_normal_interval():
 
 
 def test_a_seed_repeats_it():
-    assert limits(SURVEY, seed=3) == limits(SURVEY, seed=3) != limits(SURVEY, seed=4)
+    tied = {"graph": "X -> Y", "data": rows("XY", [[52, 48], [47, 53]]), "query": "PNS(X, Y)"}
+    assert limits(tied, seed=3) == limits(tied, seed=3) != limits(tied, seed=4)
 
 
 def test_probabilities_need_a_sample_size():

@@ -10,7 +10,7 @@ from causalbound.errors import FalsifiedError, InvalidError, TooLargeError
 from causalbound.plan.identified import by_expression
 from causalbound.problem.extent import Range, extent
 from causalbound.problem.problem import Problem, Query
-from causalbound.reductions.conditioning import unconditioned
+from causalbound.reductions.conditioning import Conditioned, unconditioned
 from causalbound.results.bound import Fit
 from causalbound.solve.interval import End, Interval
 from causalbound.statistics.answers import DEFAULT_LEVEL, Confidence, Estimate, Options
@@ -54,6 +54,10 @@ class SampleEstimator:
     @property
     def uses_regressions(self) -> bool:
         return self._studies[0].uses_regressions
+
+    @property
+    def conditioned(self) -> Conditioned:
+        return self._studies[0].conditioned
 
     def test(self) -> Fit:
         """The test of fit. Raises FalsifiedError if it rejects the model."""
@@ -196,7 +200,7 @@ class SampleEstimator:
         return extent(query.quantity, self.problem)
 
     def _implied(self, query: Query) -> Range:
-        return implied_range(self.problem, self._studies[0].conditioned, query)
+        return implied_range(self.problem, self.conditioned, query)
 
 
 def _confidence(scored: Scored, implied: Range) -> Confidence:

@@ -9,6 +9,7 @@ import numpy as np
 from causalbound.arrays import Floats, sum_by
 from causalbound.statistics.estimation.laws import Laws, Pieces
 from causalbound.statistics.estimation.scores import Scores
+from causalbound.tolerances import SAME
 
 # A cell that the sample lacks may hold the lowest score, so half a unit there counts towards the
 # variance, as in Jeffreys' prior. With no events, the limit is then close to Clopper and Pearson's.
@@ -54,8 +55,8 @@ class Moments:
         return max(float(self._covariance @ weights @ weights), 0.0)
 
     def p_value(self) -> float:
-        """The least tail at which the first mean's lower limit is above zero."""
-        mean, variance = float(self.means[0]), float(self._covariance[0, 0])
+        """The least tail at which the lower limit of the first mean, a probability, is above 0."""
+        mean, variance = float(self.means[0]) - SAME, float(self._covariance[0, 0])
         if mean <= 0 or not variance:
             return float(mean <= 0)
         deviations = mean / math.sqrt(variance + mean * max(-self._third[0, 0, 0], 0.0) / variance)

@@ -22,6 +22,8 @@ _SHARED_LAWS, _WORK = 128, 1_000_000
 _PROBED_LAWS = 8
 # Numbers held at once. A batch that stays in the cache is several times faster.
 _BATCH = 1_500_000
+# A cell with less than so many units in a law is in an arm that no term reads.
+_UNSEEN = 1e-3
 # Terms are judged by the lower limit that they would give at this many standard errors.
 _DEVIATIONS = 2.0
 # Terms that differ by less than this share of the range are one: INSIDE moves them a little.
@@ -247,13 +249,17 @@ class Scorer:
         for start in range(0, laws.count, step):
             deadline.check("scoring the units")
             which = np.arange(start, min(start + step, laws.count))
-            at = self._circuit_at(which)
+            weights = laws.at(which)
+            at = lagrangian.circuit.at(weights)
             chosen = choose(which, at)
             terms = every.terms.take(chosen)
             is_same = lagrangian.is_fixed
             offsets = every.offsets[chosen] if is_same else lagrangian.offsets(at, mix, terms)
             bounds, gradient = lagrangian.linearised(at, mix, terms, offsets)
-            lowest = {table: slopes.min(axis=0) for table, slopes in gradient.items()}
+            lowest = {
+                table: slopes.min(axis=0, where=weights[table] > _UNSEEN / size, initial=0.0)
+                for table, slopes in gradient.items()
+            }
             for number, pieces in laws.scored_by(start, start + step):
                 grid, split, law = laws.pieces[number]
                 own, part = law[pieces] - start, grid.counts.sum() / size
