@@ -37,7 +37,7 @@ def seconds_left() -> float:
     return max(_end.get() - time.monotonic(), 0.0)
 
 
-def check(work: str) -> None:
-    """Raises OutOfTimeError if no time is left. `work` ends the sentence "... ran out while"."""
-    if not seconds_left():
+def check(work: str, seconds_needed: float = 0.0) -> None:
+    """Raises OutOfTimeError unless more time is left. `work` ends "the time ran out while"."""
+    if _end.get() - time.monotonic() <= seconds_needed:
         raise OutOfTimeError(f"the time ran out while {work}; raise --time-limit")

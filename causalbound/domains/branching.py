@@ -7,6 +7,7 @@ row for each undecided atom of each.
 """
 
 import math
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ from causalbound.model.entries import LEVELS, Atom
 _HELD, _HANDLED = 2, 6
 # The size of the rest is estimated before a layer passes this share of the literals allowed.
 _PROBE_FROM = 0.05
+# The time for fewer literals is mostly overhead, and says little of the pace.
+_PACE_FROM = 500_000
 
 _READ = -1
 
@@ -87,19 +90,22 @@ def branch(
     rows, entry_of_node, _, _ = _nodes(rows, fixed.sizes)
     layers: list[Layer] = []
     done_atoms, done_arcs, arc_literals, columns, handled = [], [], [], 0, 0
-    probe_from = _PROBE_FROM * _HELD * max_arcs
+    probe_from, start = _PROBE_FROM * _HELD * max_arcs, time.monotonic()
     while not layers or len(entry_of_node):
-        deadline.check("building the diagram")
         widths = np.maximum(fixed.sizes[entry_of_node], 1)
         if rows.unread.size * widths.max(initial=1) > probe_from:
-            probe_from = math.inf
+            probe_from, before = math.inf, time.monotonic()
             if _is_hopeless(rows, entry_of_node, fixed, max_arcs):
                 raise too_large(max_arcs)
+            start += time.monotonic() - before
         room = min(_HELD * max_arcs, _HANDLED * max_arcs - handled)
         if columns + widths.sum() > max_arcs or not (
             below := _arcs(rows, entry_of_node, widths, fixed.levels, room)
         ):
             raise too_large(max_arcs)
+        # Nothing can stop a layer halfway, so none is begun that would end too late.
+        pace = (time.monotonic() - start) / (handled + _PACE_FROM)
+        deadline.check("building the diagram", pace * below.unread.size)
         handled += below.unread.size
         node_of_arc = np.repeat(np.arange(len(widths)), widths)
         arc_literals.append(ranges(np.array(read, np.int64)[entry_of_node] * LEVELS, widths))

@@ -73,7 +73,7 @@ class CFactors:
         return self.translator.variables[self._nodes[step.column].variable].size
 
     def _step_facts(self, step: Step, is_extended: bool, weighed: bool) -> Iterator[Fact]:
-        """`is_extended`: a later step's facts add up to these. `weighed`: these carry the counts."""
+        """`is_extended`: a later step's facts add up to these. `weighed`: they carry counts."""
         table = self.table
         blocks = _blocks([s for s in self.factorization.steps if s.column in step.district])
         ratios = [(self._margin(given + own), self._margin(given)) for own, given in blocks]

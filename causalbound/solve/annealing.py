@@ -26,7 +26,7 @@ def rows_of_state(domain: Domain, system: System) -> float:
 
 
 class Annealing:
-    """Ascent on the softened Lagrangian of `domain`, whose `arcs` are some of the whole domain's."""
+    """Ascent on the softened Lagrangian of `domain`, whose `arcs` are some of the whole's."""
 
     def __init__(self, domain: Domain, system: System) -> None:
         self.domain, self.arcs = _thinned(domain)
