@@ -6,19 +6,21 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from causalbound import deadline
 from causalbound.arrays import Bools, Ints
 from causalbound.domains.domain import Domain, Layer, assemble
 from causalbound.errors import TooLargeError
 from causalbound.model.entries import LEVELS, Atom, Entries, entries_read
 from causalbound.model.polynomial import contents
 from causalbound.model.program import Program
+from causalbound.tolerances import SAME, ZERO_MASS
 
 MAX_STATES = 2**21
 # Pairs of a state and an atom that it has.
 MAX_INCIDENCES = 40_000_000
 
 
-class _District:
+class _JointLevels:
     """All joint levels of some entries, numbered in mixed radix."""
 
     def __init__(self, read: Sequence[int], entries: Entries) -> None:
@@ -27,6 +29,8 @@ class _District:
         self.count = math.prod(self.sizes)
 
     def slice_of(self, atom: Atom) -> list[int | slice]:
+        """The index of the states that have an atom, in an array with an axis for each entry."""
+        deadline.check("listing the response types")
         levels = dict(divmod(literal, LEVELS) for literal in atom)
         return [levels.get(entry, slice(None)) for entry in self.read]
 
@@ -64,10 +68,11 @@ def quotient(program: Program) -> Domain:
     operands = (part for inner in contents(program.polynomials)[1] for part in inner.operands)
     signature = domain.layers[0].node_of_arc.copy()
     for form in {form.key: form for form in (*program.polynomials, *operands)}.values():
+        deadline.check("listing the response types")
         weights = {number_of[s]: float(c) for s, c in form.terms.items() if s in number_of}
         states, values = domain.completes.row_sum(weights)
         # Sums in another order differ by rounding; that must not keep equal states apart.
-        values = np.round(values / max(map(abs, weights.values()), default=1.0), 14)
+        values = np.round(values / max(map(abs, weights.values()), default=1.0) / ZERO_MASS)
         states, values = states[values != 0], values[values != 0]
         classes = np.unique(signature[states] + 1j * values, return_inverse=True)[1]
         signature[states] = signature.max(initial=0) + 1 + classes
@@ -77,6 +82,7 @@ def quotient(program: Program) -> Domain:
 
 
 def _entries_read(program: Program) -> dict[int, list[int]]:
+    """The entries that a program reads, by district."""
     entries, found = program.entries, dict[int, list[int]]()
     for entry in entries_read((*program.atoms, *program.forbidden)):
         found.setdefault(entries.district_of[entries.variable[entry]], []).append(entry)
@@ -84,8 +90,9 @@ def _entries_read(program: Program) -> dict[int, list[int]]:
 
 
 def _check_size(method: str, powers: Iterable[tuple[int, int]]) -> None:
+    """Refuses to list as many types as the product of these powers, if that is too many."""
     digits = sum(math.log10(base) * min(exponent, 10**300) for base, exponent in powers)
-    if digits > math.log10(MAX_STATES) + 1e-9:
+    if digits > math.log10(MAX_STATES) + SAME:
         raise TooLargeError(
             f"the {method} method would list about 10^{digits:.3g} response types, and its limit "
             f"is {MAX_STATES:,}; the default method, diagram, lists none"
@@ -93,10 +100,11 @@ def _check_size(method: str, powers: Iterable[tuple[int, int]]) -> None:
 
 
 def _enumerate(program: Program, read: dict[int, list[int]], method: str) -> Domain:
+    """The domain with an arc for each joint level of these entries of each district."""
     entries = program.entries
     for listed in read.values():
         _check_size(method, [(entries.size[entry], 1) for entry in listed])
-    districts = {number: _District(listed, entries) for number, listed in read.items()}
+    districts = {number: _JointLevels(listed, entries) for number, listed in read.items()}
     counts = np.array([district.count for district in districts.values()], dtype=np.int64)
     starts = np.cumsum(counts) - counts
     _check_size(method, [(max(1, int(counts.sum())), 1)])

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
+from causalbound import deadline
 from causalbound.model.nodes import IndexLevels, Node, Nodes, Source
 from causalbound.problem.expression import And, Compare, Event, Not, Or, Relation, Term, Threshold
 from causalbound.problem.variable import Variable
@@ -57,10 +58,12 @@ Condition: TypeAlias = bool | Within | Related | Staircase | Junction
 
 
 def equals(source: Source, level: int) -> Condition:
+    """The condition that a node, or a fixed level, is this level."""
     return source == level if isinstance(source, int) else Within(source, frozenset((level,)))
 
 
 def junction(is_and: bool, parts: Iterable[Condition]) -> Condition:
+    """The "and" or the "or" of some parts, flattened, without repeats and decided parts."""
     kept: dict[Condition, None] = {}
     for part in parts:
         if part is (not is_and):
@@ -227,6 +230,7 @@ class Conditions:
         return Staircase(lower, upper, floors, holds)
 
     def _within(self, node: Node, levels: Sequence[int]) -> Condition:
+        deadline.check("writing the events out by response types")
         if 0 < len(levels) < self.variables[node.variable].size:
             return Within(node, frozenset(levels))
         return bool(levels)

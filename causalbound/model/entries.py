@@ -10,6 +10,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeAlias
 
+from causalbound import deadline
 from causalbound.problem.expression import And, Compare, Event, Or, Term
 from causalbound.problem.graph import Graph
 from causalbound.problem.variable import Variable
@@ -65,6 +66,7 @@ class Entries:
         return number
 
     def completion(self, ways: int) -> int:
+        """A new entry, for the choice among the ways to complete a row."""
         return self._add(COMPLETION, (), ways)
 
     def comparison(
@@ -114,6 +116,7 @@ class Entries:
             for entry in (first.lower, first.upper)
         )
         for low, high in itertools.product(lows, highs):
+            deadline.check("writing a comparison out by levels")
             if (high >= first.floors[low]) == first.holds:
                 yield from self.cells(
                     rest | {first.lower * LEVELS + low, first.upper * LEVELS + high}

@@ -56,6 +56,7 @@ class Expansion:
         self._branches_left = MAX_BRANCHES
 
     def probability(self, condition: Condition) -> Polynomial:
+        """The probability that the condition holds, in terms of atoms."""
         if condition not in self._done:
             self._done[condition] = self._expand(condition)
         return self._done[condition]
@@ -187,12 +188,13 @@ def _slots(node: Node, live: list[Node]) -> list[int]:
 
 
 def _weight(sources: dict[Polynomial, dict[Symbol, Number]]) -> Polynomial:
+    """The probability of a branch, from the weight and the closed atoms of each way to it."""
     parts = [Polynomial(atoms) * weight for weight, atoms in sources.items()]
     return parts[0] if len(parts) == 1 else Polynomial.combine((1.0, part) for part in parts)
 
 
 def _reading_order(nodes: list[Node]) -> list[Node]:
-    """Depth first by variable, longest chain first, so that few levels are held at a time."""
+    """The nodes depth first by variable, longest chain first, so that few levels are held."""
     copies: dict[str, list[Node]] = {}
     parents: dict[str, dict[str, None]] = {}
     depth: dict[str, int] = {}

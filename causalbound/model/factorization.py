@@ -26,6 +26,8 @@ class Step:
 
 @dataclass(frozen=True)
 class Factorization:
+    """A table as a product of steps, as far as it is one."""
+
     table: Table
     # The node of each column.
     sources: tuple[Source, ...]
@@ -50,7 +52,10 @@ class Factorization:
 
 
 def factorize(table: Table, vocabulary: Vocabulary) -> Factorization:
-    """Factors as much as has no missing cell among its ancestors, if no condition is a child."""
+    """The steps of the columns that have no missing cell among their ancestors.
+
+    There are none if a `given` column is a child of an outcome.
+    """
     arms = {name: vocabulary.nodes.arm(name) for name in table.arms}
     sources = tuple(vocabulary.nodes.source(term, {}, arms) for term in table.columns)
     column_of = {node: k for k, node in enumerate(sources) if isinstance(node, Node)}

@@ -32,6 +32,7 @@ class Known:
         self._empty: _Trie = {}
 
     def learn(self, atom: Atom, value: Number) -> None:
+        """Records an atom's probability. The first one given for it stands."""
         if atom in self._given:
             return
         self._given[atom] = value
@@ -47,7 +48,7 @@ class Known:
         return Substitution(self.polynomial, self.forms)
 
     def is_empty(self, literals: Atom) -> bool:
-        """Whether they include an atom that is known to have no mass."""
+        """Whether the literals include an atom that is known to have no mass."""
         branches = [self._empty]
         for branch in branches:
             if _END in branch:
@@ -78,6 +79,7 @@ class Known:
         return self._derived[atom]
 
     def _independent_parts(self, atom: Atom) -> list[Atom]:
+        """The atom cut into parts that share no latent."""
         if not self.entries.is_split[self.entries.district(atom)]:
             return [atom]
         names = {literal: self.entries.variable_of(literal) for literal in sorted(atom)}
@@ -85,7 +87,7 @@ class Known:
         return [frozenset(k for k, name in names.items() if name in group) for group in groups]
 
     def _by_summing(self, atom: Atom) -> Number | None:
-        """Sums over an entry of the first variable that the larger known atoms add."""
+        """The sum of larger known atoms over an entry of the first variable that they add."""
         postings = sorted((self._containing.get(literal, set()) for literal in atom), key=len)
         added = EVERYONE.union(*postings[0].intersection(*postings[1:])) - atom
         places = {k // LEVELS: self.entries.position[self.entries.variable_of(k)] for k in added}

@@ -41,7 +41,7 @@ class Annealing:
     ) -> tuple[Floats, Floats]:
         """The multipliers after a step of Nesterov's ascent at each temperature, and their odds."""
         domain, system = self.domain, self.system
-        sizes, targets = abs(system.matrix), np.abs(system.target) + 1e-300
+        sizes, targets = abs(system.matrix), np.abs(system.target) + np.finfo(float).tiny
         multipliers, velocity = start, np.zeros(len(start))
         for temperature in temperatures:
             ahead = system.clipped(multipliers + _MOMENTUM * velocity)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from causalbound import deadline
 from causalbound.arrays import Bools, Floats, Ints, Sparse
 from causalbound.errors import FailedError
 from causalbound.solve.check import Draws, check, product
@@ -11,7 +12,7 @@ from causalbound.solve.clock import Clock
 from causalbound.solve.highs import Basis, Highs
 from causalbound.tolerances import EPSILON
 
-__all__ = ["Draws", "Family", "Solutions", "product"]
+__all__ = ["Draws", "ParametricLP", "Solutions", "product"]
 
 # How far a row may be missed, and the gap left, by a draw that counts as settled. An inverted basis
 # loses up to four digits.
@@ -37,8 +38,8 @@ class Solutions(NamedTuple):
             mine[..., draws] = theirs
 
 
-class Family:
-    """`min cost . x`, with `matrix @ x - target` zero or of each row's sign.
+class ParametricLP:
+    """`min cost . x`, with `matrix @ x - target` zero or of each row's sign, at many draws.
 
     The rows must keep each column within [0, 1]. The matrix has one entry at each place.
     """
@@ -82,10 +83,13 @@ class Family:
         # Where bases seldom recur, they are tried ever more rarely.
         misses = wait = 0
         while len(pending):
-            if not clock.left:
-                raise FailedError("the time ran out before every draw was bounded")
             first, pending = pending[:1], pending[1:]
             found.put(first, self._solve(draws.at(first), clock))
+            # A solve that was cut short must not pass for a draw that no model fits.
+            if len(pending) or np.isnan(bounds[first[0]]):
+                if not clock.left:
+                    raise FailedError("the time ran out before every draw was bounded")
+                deadline.check("bounding the draws")
             wait -= 1
             if wait < 0 and is_small and len(pending) and not np.isnan(bounds[first[0]]):
                 basis = self._highs.basis()

@@ -20,6 +20,8 @@ _ARCS_PER_ROW = 25
 
 
 class Engine(Protocol):
+    """Proposes a weight for each arc of a domain and a multiplier for each row of a system."""
+
     def minimize(
         self, weights: Floats, seconds: float, magnification: float, watch: Watcher = None, /
     ) -> Proposal: ...
@@ -28,7 +30,7 @@ class Engine(Protocol):
 
 
 def engine(domain: Domain, system: System, method: Method) -> Engine:
-    """The methods that list states are baselines, and hand the solver every column."""
+    """The engine for an LP. The methods that list states hand the solver every column."""
     if method != "diagram" or domain.columns < SMALL:
         return FlowLP(domain, system)
     part_of_root = _parts(domain, system)
@@ -36,6 +38,7 @@ def engine(domain: Domain, system: System, method: Method) -> Engine:
 
 
 def _single(domain: Domain, system: System) -> Engine:
+    """The engine for an LP that does not split."""
     arcs_per_row = max(_ARCS_PER_ROW, 1.5 * rows_of_state(domain, system))
     if domain.columns < max(SMALL, len(system.target) * arcs_per_row):
         return FlowLP(domain, system)
@@ -45,7 +48,7 @@ def _single(domain: Domain, system: System) -> Engine:
 
 
 def _parts(domain: Domain, system: System) -> Ints:
-    """Groups the roots that rows join, and packs small groups together."""
+    """The part of each root. Roots that rows join share one, and so do several small groups."""
     order = np.argsort(system.matrix.row, kind="stable")
     lengths = np.bincount(system.matrix.row)
     roots = domain.root_of_atom[system.matrix.column[order]]

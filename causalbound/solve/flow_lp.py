@@ -9,7 +9,7 @@ from causalbound.solve.system import System
 
 
 class FlowLP:
-    """Proposes a weight for each arc and a multiplier for each row of the system."""
+    """The engine that hands HiGHS every arc, with the system's rows and one for each node."""
 
     def __init__(self, domain: Domain, system: System) -> None:
         self.domain, self.system = domain, system

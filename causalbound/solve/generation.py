@@ -17,6 +17,7 @@ from causalbound.solve.clock import Clock
 from causalbound.solve.highs import TOLERANCE, Proposal, Watcher
 from causalbound.solve.pool import Pool
 from causalbound.solve.system import System
+from causalbound.tolerances import ZERO_MASS
 
 # States drawn at a time, for each row.
 _DRAWS = 3.0
@@ -26,18 +27,17 @@ _HEAT = 0.15
 # box, no model is thought to fit.
 _HOT, _WARM, _COLD = 0.08, 0.03, 0.001
 _FIRST_BOX, _WIDEST_BOX = 0.3, 1e7
-# Passes of annealing.
+# Passes of annealing: the range of those at the start, and those of a long cooling.
 _FEWEST, _MOST, _COOLING = 20, 100, 300
-_ROUNDING = 1e-14
 
 
 class Generation:
-    """Proposes a weight for each arc and a multiplier for each row of the system."""
+    """The engine that hands HiGHS only the states that pricing finds worth a column."""
 
     def __init__(self, domain: Domain, system: System) -> None:
         self.domain, self.system = domain, system
         self.annealing, self._rng = Annealing(domain, system), np.random.default_rng(0)
-        self._last: _Search | None = None
+        self._last: _Rounds | None = None
         # Each root gets draws in proportion to its atoms, from cold to hot.
         atoms = np.bincount(domain.root_of_atom, minlength=domain.layers[0].nodes)
         draws = 2 + (_DRAWS * len(system.target) * atoms / max(atoms.sum(), 1)).astype(np.int64)
@@ -51,7 +51,7 @@ class Generation:
         # to the walls of the box. Nor is one used that Ctrl-C left half changed.
         clock, search, self._last = Clock.after(seconds), self._last, None
         if search is None or not np.array_equal(search.weights, weights):
-            search = _Search(self, weights, clock, watch)
+            search = _Rounds(self, weights, clock, watch)
         proposal = search.run(clock, magnification, watch)
         self._last = search
         return proposal
@@ -61,22 +61,28 @@ class Generation:
         return self.minimize(np.zeros(self.system.matrix.shape[1]), seconds, magnification)
 
     def draw_at(self, odds: Floats) -> Sparse:
-        costs = -np.log(np.maximum(odds, 1e-300))
+        """States by their arcs, drawn at the odds that annealing ended with."""
+        costs = -np.log(np.maximum(odds, np.finfo(float).tiny))
         drawn = self.annealing.domain.draw(costs, self._roots, np.ones(len(self._roots)), self._rng)
         return drawn.times(self.annealing.arcs)
 
     def draw_cheap(self, totals: Floats, prices: Floats) -> Sparse:
+        """States by their arcs, most of which cost less than the LP pays at their roots."""
         gains = np.maximum(prices - self.domain.least_by_root(totals), 0)
         return self.domain.draw(totals, self._roots, self._heat * gains[self._roots], self._rng)
 
 
-class _Search:
-    """For one cost. With none, the box stays put, and so the LP minimises what the rows miss."""
+class _Rounds:
+    """The rounds of column generation for one cost vector.
+
+    If all costs are zero the box is never moved, and the LP then minimises what the rows miss.
+    """
 
     def __init__(self, engine: Generation, weights: Floats, clock: Clock, watch: Watcher) -> None:
         self.engine, self.weights = engine, weights
         self.unit = float(np.abs(weights).max(initial=0.0))
         self.box = _FIRST_BOX * self.unit or 1.0
+        # The multipliers that prove the most, and those that the box is around; and their bounds.
         self.best = self.centre = np.zeros(len(engine.system.target))
         self.proven = self.at_centre = -math.inf
         self._price(self.best, None)
@@ -94,7 +100,8 @@ class _Search:
         self._price(warm if self.unit else self.centre, watch)
 
     def run(self, clock: Clock, magnification: float, watch: Watcher) -> Proposal:
-        pool, precision = self.pool, max(TOLERANCE / magnification, _ROUNDING)
+        """The last mixture and the best multipliers, once they agree or no more can be done."""
+        pool, precision = self.pool, max(TOLERANCE / magnification, ZERO_MASS)
         while True:
             mix = pool.solve(self.weights, self.centre, self.box, clock.left, magnification)
             totals = self._price(mix.multipliers, watch)
@@ -116,6 +123,7 @@ class _Search:
 
     @property
     def _size(self) -> float:
+        """The largest multiplier in the box, which sets the scale of rounding."""
         return self.box + float(np.abs(self.centre).max(initial=0.0))
 
     def _price(self, multipliers: Floats, watch: Watcher) -> Floats:
@@ -124,7 +132,7 @@ class _Search:
         costs = self.weights - system.matrix.T @ multipliers
         least, totals = domain.costs_to_go(domain.completes.T @ costs)
         bound = float(multipliers @ system.target + least)
-        sure = bound - _ROUNDING * self._size
+        sure = bound - ZERO_MASS * self._size
         if sure > self.at_centre and self.unit:
             self.centre, self.at_centre = multipliers, bound
         if sure > self.proven:

@@ -17,7 +17,7 @@ from causalbound.model.program import Program
 from causalbound.model.scalars import Circuit
 from causalbound.problem.graph import connected
 from causalbound.problem.table import Table
-from causalbound.solve.bases import Family, Solutions
+from causalbound.solve.bases import ParametricLP, Solutions
 from causalbound.solve.check import Draws
 from causalbound.solve.clock import Clock
 from causalbound.solve.system import Forms, System
@@ -102,13 +102,15 @@ class Layout:
 
 
 class _Block(NamedTuple):
+    """The entries of the matrix, the rows and the columns that belong to a block."""
+
     places: Ints
     rows: Ints
     columns: Ints
 
 
 class Blocks:
-    """An LP of the form that a Family takes, cut into the parts that share no row."""
+    """An LP of the form that a ParametricLP takes, cut into the parts that share no row."""
 
     def __init__(self, matrix: Sparse, sign: Floats) -> None:
         self.shape = matrix.shape
@@ -119,30 +121,30 @@ class Blocks:
         links = set(zip(matrix.row.tolist(), last_row[matrix.column].tolist(), strict=True))
         order = np.argsort(matrix.row, kind="stable")
         starts = np.searchsorted(matrix.row[order], np.arange(len(sign) + 1))
-        families: dict[tuple[bytes, ...], tuple[Family, list[_Block]]] = {}
+        by_shape: dict[tuple[bytes, ...], tuple[ParametricLP, list[_Block]]] = {}
         for group in connected(range(len(sign)), [*links, (*bare, len(sign) - 1)]):
             rows = np.array(group)
             places = order[ranges(starts[rows], starts[rows + 1] - starts[rows])]
             row = np.searchsorted(rows, matrix.row[places])
             column, columns = renumber(matrix.column[places])
             shape = row.tobytes(), column.tobytes(), sign[rows].tobytes()
-            if shape not in families:
+            if shape not in by_shape:
                 part = Sparse(row, column, matrix.value[places], (len(rows), len(columns)))
-                families[shape] = Family(part, sign[rows]), []
-            families[shape][1].append(_Block(places, rows, columns))
-        # Each array of a family's _Block has a column for each block.
-        self._families = [
-            (family, _Block(*map(np.column_stack, zip(*blocks, strict=True))))
-            for family, blocks in families.values()
+                by_shape[shape] = ParametricLP(part, sign[rows]), []
+            by_shape[shape][1].append(_Block(places, rows, columns))
+        # Each array of a shape's _Block has a column for each block.
+        self._by_shape = [
+            (solver, _Block(*map(np.column_stack, zip(*blocks, strict=True))))
+            for solver, blocks in by_shape.values()
         ]
 
     def minimize(self, lp: Draws, form: Floats, clock: Clock) -> Solutions:
         """The solution at each draw. `form` has the cost of each column, and then a constant."""
         count = form.shape[1]
         found = Solutions(form[-1].copy(), *(np.zeros((n, count)) for n in self.shape[::-1]))
-        for family, (places, rows, columns) in self._families:
+        for solver, (places, rows, columns) in self._by_shape:
             parts = lp.values[places], lp.target[rows], form[columns]
-            each = family.minimize(Draws(*(_side_by_side(part, count) for part in parts)), clock)
+            each = solver.minimize(Draws(*(_side_by_side(part, count) for part in parts)), clock)
             shape = (rows.shape[1], count) if len(each.bounds) > 1 else (1, 1)
             found.bounds[:] += np.broadcast_to(
                 each.bounds.reshape(shape), (rows.shape[1], count)

@@ -46,7 +46,7 @@ class Pool:
     def solve(
         self, weights: Floats, centre: Floats, box: float, seconds: float, magnification: float
     ) -> Mix:
-        """The multipliers stay within `box` of `centre`."""
+        """The best mixture of the pool, with multipliers that stay within `box` of `centre`."""
         costs = np.concatenate(
             [box + centre, box - centre, self._states.times(self._atoms_of) @ weights]
         )
@@ -63,7 +63,7 @@ class Pool:
         return Mix(self._states, shares, value, missed, signed, prices)
 
     def add(self, states: Sparse) -> bool:
-        """Whether any was new."""
+        """Adds states, given by their arcs, and returns whether any was new."""
         known = self._states.shape[0]
         keys = np.append(self._keys(self._states), self._keys(states))
         firsts = np.unique(keys, return_index=True)[1]

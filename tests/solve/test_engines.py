@@ -9,7 +9,7 @@ from causalbound import bound, deadline
 from causalbound.model.constraints import Constraints
 from causalbound.model.evidence import gather
 from causalbound.model.program import Program
-from causalbound.solve import engines, highs, polytope
+from causalbound.solve import annealing, engines, highs, polytope
 from causalbound.solve.clock import Clock
 from causalbound.solve.flow_lp import FlowLP
 from causalbound.solve.generation import Generation
@@ -30,6 +30,7 @@ def use(patch, name):
     """Makes small problems take the route of large ones."""
     if name == "generation":
         patch.setattr(polytope, "engine", generation)
+        patch.setattr(annealing, "_THIN_FROM", 0)
     elif name == "parts":
         patch.setattr(engines, "SMALL", 1)
     elif name == "interior":
