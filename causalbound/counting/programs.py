@@ -9,7 +9,8 @@ from causalbound.model.facts import cell_event
 from causalbound.model.program import Program, Row
 from causalbound.model.quantities import Translator, Vocabulary
 from causalbound.model.statements import excesses
-from causalbound.plan import CompiledProblem, Identified, Linear, compile_problem, plan
+from causalbound.plan import CompiledProblem, Identified, Linear, plan
+from causalbound.plan.compiled import compile_problem
 from causalbound.plan.identified import by_expression
 from causalbound.problem.expression import Event, Not, Probability
 from causalbound.problem.problem import Problem, Query

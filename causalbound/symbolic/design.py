@@ -10,7 +10,8 @@ from causalbound.model.entries import EVERYONE, Atom, entries_of
 from causalbound.model.evidence import Evidence
 from causalbound.model.facts import Fact
 from causalbound.model.polynomial import ONE, Polynomial, contents
-from causalbound.plan import CompiledProblem, compile_problem
+from causalbound.plan import CompiledProblem
+from causalbound.plan.compiled import compile_problem
 from causalbound.problem.problem import Assumption, Problem, Statement
 from causalbound.reductions.generic_data import with_generic_data
 from causalbound.symbolic.block import ARCS, AtomForm, ExactRow, ResponseBlock

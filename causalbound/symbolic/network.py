@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from causalbound.errors import UndefinedError
 from causalbound.model.entries import EVERYONE, Atom, Entries, entries_of
+from causalbound.model.fold import Fold
 from causalbound.model.polynomial import Compound, Polynomial, Product, contents
 from causalbound.model.scalars import Number, Scalar
 from causalbound.problem.expression import Parameter
@@ -40,7 +41,8 @@ class Network:
         self.entries, self.symbols, self.has_parameters = entries, symbols, has_parameters
         self.rows, self.forbidden = rows, forbidden
         self._sides = {frozenset(t.form.items()): t.side for t in rows[::-1] if t.relation == "="}
-        self._weighted: dict[Compound, Weighted] = {}
+        # A polynomial as a linear form in atoms. It raises NotLinearError if there is none.
+        self.weighted = Fold(lambda atom: {atom: _ONE}, self._compound, self._sum)
         self._values: dict[Hashable, Value | None] = {}
 
     @cached_property
@@ -75,19 +77,10 @@ class Network:
             forbidden = {atom: by for part in parts for atom, by in part.forbidden.items()}
             yield ResponseBlock(self.entries, rows, forbidden, members), members
 
-    def weighted(self, polynomial: Polynomial) -> Weighted:
-        """The polynomial as a linear form in atoms. Raises NotLinearError if it is none."""
-        if not all(isinstance(s, frozenset) or s in self._weighted for s in polynomial.terms):
-            for compound in contents([polynomial])[1]:
-                if compound not in self._weighted:
-                    self._weighted[compound] = self._compound(compound)
-        return self._sum(polynomial)
-
-    def _sum(self, polynomial: Polynomial) -> Weighted:
+    def _sum(self, summands: Iterable[tuple[Number, Weighted]]) -> Weighted:
         parts: dict[Atom, list[tuple[Rational, Value]]] = {}
-        for symbol, number in polynomial.terms.items():
+        for number, inner in summands:
             factor = self._number(number)
-            inner = {symbol: _ONE} if isinstance(symbol, frozenset) else self._weighted[symbol]
             for atom, weight in inner.items():
                 parts.setdefault(atom, []).append((1, factor.times(weight)))
         return {atom: total for atom, terms in parts.items() if (total := Value.sum(terms))}
@@ -104,13 +97,13 @@ class Network:
             return Value.sum([(1, left), (1 if number.operation == "+" else -1, right)])
         return left.times(right) if number.operation == "*" else left.over(right)
 
-    def _compound(self, compound: Compound) -> Weighted:
+    def _compound(self, compound: Compound, weighted: Fold[Weighted]) -> Weighted:
         if isinstance(compound, Product):
             # The earlier side is the weight if it can be, as a covariate's distribution is.
             first, second = sorted(compound.operands, key=self.depth)
             for factor, other in ((first, second), (second, first)):
                 if (value := self.value(factor)) is not None:
-                    return {atom: value.times(w) for atom, w in self._sum(other).items()}
+                    return {atom: value.times(w) for atom, w in weighted(other).items()}
             raise NotLinearError("it multiplies two quantities that the data do not fix")
         if any(self.value(guard) == _ZERO for guard in compound.guards):
             raise UndefinedError("it conditions on an event that has no mass in any model")
@@ -119,7 +112,7 @@ class Network:
         if compound.is_probability:
             self.symbols.nonnegative.add(below)
         return {
-            atom: w.over(below) for atom, w in {EVERYONE: _ZERO, **self._sum(compound.left)}.items()
+            atom: w.over(below) for atom, w in {EVERYONE: _ZERO, **weighted(compound.left)}.items()
         }
 
     def depth(self, polynomial: Polynomial) -> int:

@@ -17,7 +17,7 @@ from causalbound.plan import CompiledProblem
 from causalbound.results.explanation import Types, Weighted, Witness
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End
-from causalbound.solve.points import Point, Reading
+from causalbound.solve.points import Point, ValueAt
 from causalbound.solve.polytope import InfeasibleError, Polytope
 from causalbound.symbolic.decomposition import decomposed
 from causalbound.symbolic.responses import Responses
@@ -67,7 +67,7 @@ class Witnesses:
     def _reaching(self, value: float) -> _Piece:
         """A model with this value of an identified query, which any model has."""
         polytope, flow = self._any(self.program)
-        reached = Reading(_point(polytope, flow))(self.program.objective)
+        reached = ValueAt(_point(polytope, flow))(self.program.objective)
         if not abs(reached - value) <= SHARP_WITHIN * max(1.0, abs(value)):
             raise FailedError("the search did not keep its model")
         return self._piece(polytope, flow, self.program)
@@ -76,16 +76,13 @@ class Witnesses:
         """A model in which, if it can be, every condition has mass."""
         program = replace(program, objective=ZERO, watched=tuple(program.atoms))
         if program.nonlinear_rows or program.relaxed:
-            from causalbound.solve.nonlinear import polynomial_range
+            from causalbound.solve.nonlinear import some_model
 
-            found = polynomial_range(
-                program, "diagram", self.clock.share(2), lambda _: None, lambda: (0, 0)
-            )
-            if found.lower.point is None:
+            if (point := some_model(program, "diagram", self.clock.share(2)).point) is None:
                 raise FailedError("no model of the whole graph was found in time")
-            return self._pinned(program, found.lower.point)
+            return self._pinned(program, point)
         plain = Polytope(program)
-        even = Reading(_point(plain, plain.domain.even_flow()))
+        even = ValueAt(_point(plain, plain.domain.even_flow()))
         forms = [
             form
             for row in program.strict_rows
@@ -120,13 +117,13 @@ class Witnesses:
 
     def _piece(self, polytope: Polytope, flow: Floats, program: Program) -> _Piece:
         """The tables of response types that have this flow."""
-        reading, entries = Reading(_point(polytope, flow)), program.entries
+        value_at, entries = ValueAt(_point(polytope, flow)), program.entries
         tables = tuple(
             self._table(states)
             for states in coupled(list(decomposed(polytope.domain, flow)), program)
             if any(entries.variable_of(literal) != COMPLETION for literal in states[0][1])
         )
-        return _Piece(tables, not all(map(reading.meets, program.strict_rows)))
+        return _Piece(tables, not all(map(value_at.meets, program.strict_rows)))
 
     def _table(self, states: Mixture) -> Types:
         event = self.responses.event

@@ -196,6 +196,16 @@ def test_a_named_assumption_holds_within_each_stratum_at_every_draw():
     assert found.upper.median == pytest.approx(found.plug_in[1], abs=2e-3)
 
 
+def test_strata_meet_their_statements_independently():
+    """Few draws meet the sensitivity model in one stratum, and none would in all six at once."""
+    spec = bow(data=table("CXY", np.full((6, 2, 2), 10**6)), covariates=["C"])
+    found = answer({**spec, "assume": ["MSM(X, Y, 2)"]}, draws=10_000)
+    # In each stratum, each unseen risk is uniform between 1/4 and 3/4, and applies to half.
+    unseen = np.random.default_rng(0).uniform(0.25, 0.75, (50_000, 12))
+    assert found.kept_draws > 1000 and found.containment == 1
+    assert_band(found.value, unseen.mean(axis=1) - 0.5, tolerance=0.015)
+
+
 def test_an_assumption_can_empty_a_cell():
     found = answer(
         instrument(40, 60, 0, 0, 10, 10, 20, 60, assume=["X(Z=0) = 0"], query="ATT(X, Y)")

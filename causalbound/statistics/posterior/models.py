@@ -1,19 +1,22 @@
 """Models drawn from the posterior, on the quotients for one query."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
-from causalbound.arrays import Floats
+from causalbound.arrays import Bools, Floats
 from causalbound.errors import TooLargeError, UndefinedError
 from causalbound.model.entries import EVERYONE
-from causalbound.model.polynomial import Polynomial, Product, Symbol, contents
+from causalbound.model.fold import Fold
+from causalbound.model.polynomial import Compound, Product
 from causalbound.model.program import Program, Row
 from causalbound.model.quantities import Translator
-from causalbound.problem.problem import Query
+from causalbound.model.scalars import Number
+from causalbound.problem.graph import grouped
+from causalbound.problem.problem import Query, Statement
 from causalbound.results.posterior import Simplex
 from causalbound.statistics.posterior.likelihood import Likelihood
 from causalbound.statistics.posterior.simplices import MAX_NUMBERS, Quotient, quotients
@@ -40,12 +43,13 @@ class ModelSampler:
         self.likelihood = likelihood
         evidence, entries = likelihood.evidence, likelihood.entries
         self.objective = Translator(evidence.vocabulary).quantity(query.quantity, {})
-        self._stated = [Row(excess, said.relation, said) for said, excess in evidence.statements]
-        asked = Program(entries, self.objective, tuple(self._stated), likelihood.forbidden)
+        self._statements = evidence.statements
+        stated = [Row(excess, said.relation, said) for said, excess in evidence.statements]
+        asked = Program(entries, self.objective, tuple(stated), likelihood.forbidden)
         read = set(map(entries.district, [*asked.atoms, *asked.forbidden]))
         self._factors = {k: f for k, f in enumerate(likelihood.factors) if f.district in read}
         rows = (Row(p, "=", None) for f in self._factors.values() for p in (f.event, f.given))
-        program = Program(entries, self.objective, (*self._stated, *rows), likelihood.forbidden)
+        program = Program(entries, self.objective, (*stated, *rows), likelihood.forbidden)
         self._quotients = quotients(program, list(self._factors.values()), alpha)
         self._atoms = [atom for each in self._quotients for atom in each.atoms]
 
@@ -104,29 +108,61 @@ class ModelSampler:
                 if start >= 0:
                     states = sampler.states(classes, rng)
                     own[:, start * chains : (start + steps) * chains] = each.incidence @ states
+        self._align_kept(atoms, chains)
         return self._drawn(atoms[:, :draws])
+
+    def _align_kept(self, atoms: Floats, chains: int) -> None:
+        """Moves the draws that meet the statements to the start of their chains, in place.
+
+        Parts that no statement links are independent, and are each reordered by themselves. So the
+        share of draws that meet a statement in every stratum does not shrink with their number.
+        """
+        part_of = {atom: k for k, each in enumerate(self._quotients) for atom in each.atoms}
+        # A guard has mass at every draw or at none, so it links nothing.
+        parts_read: Fold[set[int]] = Fold(
+            lambda atom: {part_of[atom]} if atom else set(),
+            lambda compound, read: read(compound.left) | read(compound.right),
+            lambda summands: set().union(*(parts for _, parts in summands)),
+        )
+        links = [parts_read(excess) for _, excess in self._statements]
+        at, parts = self._values(atoms), np.array([part_of[atom] for atom in self._atoms])
+        broken = [_is_broken(said, at(excess)) for said, excess in self._statements]
+        for members in grouped(range(len(links)), links):
+            is_broken = np.any([broken[k] for k in members], axis=0).reshape(-1, chains)
+            steps = np.argsort(is_broken, axis=0, kind="stable")
+            own = np.isin(parts, [part for k in members for part in links[k]])
+            atoms[own] = atoms[own][:, (steps * chains + np.arange(chains)).ravel()]
 
     def _drawn(self, atoms: Floats) -> Drawn:
         """The query and the factors, at the atoms' probabilities in each draw."""
-        values: dict[Symbol, Floats] = dict(zip(self._atoms, atoms, strict=True))
-        values[EVERYONE] = np.ones(atoms.shape[1])
-
-        def at(polynomial: Polynomial) -> Floats:
-            terms = (float(weight) * values[symbol] for symbol, weight in polynomial.terms.items())
-            return sum(terms, start=np.zeros(atoms.shape[1]))
-
-        with np.errstate(all="ignore"):
-            for compound in contents([self.objective, *(r.polynomial for r in self._stated)])[1]:
-                left, right, *guards = map(at, compound.operands)
-                if isinstance(compound, Product):
-                    values[compound] = np.where((left == 0) | (right == 0), 0.0, left * right)
-                else:
-                    values[compound] = np.where(np.all([right, *guards], 0), left / right, np.nan)
-            factors = {k: at(f.event) / at(f.given) for k, f in self._factors.items()}
-        value = at(self.objective)
-        if np.isnan(value).all():
+        at = self._values(atoms)
+        if np.isnan(value := at(self.objective)).all():
             raise UndefinedError("it divides by something that is zero in every model that fits")
-        for row in self._stated:
-            excess = at(row.polynomial) * (1 if row.relation == "<=" else -1)
-            value[~(excess <= ZERO_MASS)] = np.nan
-        return Drawn(value, factors)
+        for said, excess in self._statements:
+            value[_is_broken(said, at(excess))] = np.nan
+        with np.errstate(all="ignore"):
+            return Drawn(value, {k: at(f.event) / at(f.given) for k, f in self._factors.items()})
+
+    def _values(self, atoms: Floats) -> Fold[Floats]:
+        """The value of any polynomial at each draw, which is NaN where it is undefined."""
+        draws = atoms.shape[1]
+        rows = {EVERYONE: np.ones(draws), **dict(zip(self._atoms, atoms, strict=True))}
+
+        def of_sum(summands: Iterable[tuple[Number, Floats]]) -> Floats:
+            return sum((float(weight) * part for weight, part in summands), start=np.zeros(draws))
+
+        return Fold(rows.__getitem__, _of_compound, of_sum)
+
+
+@np.errstate(all="ignore")
+def _of_compound(compound: Compound, at: Fold[Floats]) -> Floats:
+    left, right, *guards = map(at, compound.operands)
+    if isinstance(compound, Product):
+        return np.where((left == 0) | (right == 0), 0.0, left * right)
+    return np.where(np.all([right, *guards], axis=0), left / right, np.nan)
+
+
+def _is_broken(said: Statement, excess: Floats) -> Bools:
+    """Whether an inequality fails at each draw, given its left side less its right."""
+    is_beyond = (excess if said.relation == "<=" else -excess) > ZERO_MASS
+    return is_beyond if said.may_be_vacuous else is_beyond | np.isnan(excess)
