@@ -116,6 +116,6 @@ def _witnesses(
             "Where a district has several latents, the types give the probabilities of a model "
             "with independent latents, but do not show those latents."
         )
-    if any(shown) and model.evidence.imputed:
+    if any(shown) and any(table.has_missing for table in model.observed.tables):
         notes.append("A witness fits the data under one way of filling in the missing cells.")
     return shown
