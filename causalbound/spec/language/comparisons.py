@@ -28,7 +28,7 @@ def comparison(left: Phrase, sign: str, right: Phrase, scope: Scope) -> Event:
         if amount is not None and right.word not in scope.bound:
             if scale.variable.cuts:
                 return _at_cut(term, relation, amount, left, scope)
-            if scale.is_numeric and scale.find(label_of(right) or "") is None:
+            if scale.has_number_labels and scale.find(label_of(right) or "") is None:
                 return threshold(term, relation, amount, None, scope)
     value = scope.value(term.variable, right)
     if isinstance(value, Term):
@@ -39,7 +39,7 @@ def comparison(left: Phrase, sign: str, right: Phrase, scope: Scope) -> Event:
 def between(left: Term, relation: Relation, right: Term, node: Phrase, scope: Scope) -> Event:
     """The event that two terms stand in the relation."""
     first, second = scope.scales[left.variable], scope.scales[right.variable]
-    alike = (first.is_numeric and second.is_numeric) or (
+    alike = (first.has_number_labels and second.has_number_labels) or (
         first.variable.labels == second.variable.labels
     )
     if not alike or first.variable.cuts != second.variable.cuts:

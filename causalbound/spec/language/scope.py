@@ -182,7 +182,7 @@ class Scope:
         if not scale.has_order:
             message = f"the empty cells of {name} are a level of their own, so it has no order."
             raise self.error(node, message)
-        if not scale.variable.declared and not scale.is_numeric:
+        if not scale.variable.declared and not scale.has_number_labels:
             mend = declaration(name, f"[{listed(scale.variable.labels, 20)}]")
             message = f"{name} has words for levels, and their order matters here."
             raise self.error(node, f"{message} Declare them, lowest first: {mend}.")
