@@ -22,6 +22,8 @@ class Query:
     quantity: Quantity
     # A rising function that is applied to the ends, once the quantity is bounded.
     transform: Literal["log", "exp"] | None = None
+    # Only this end is wanted, so the other may be left at the logical range.
+    side: Literal["lower", "upper"] | None = None
 
     def transformed(self, end: float) -> float:
         """An end of the query, given that end of its quantity. A log starts at minus infinity."""
