@@ -7,7 +7,7 @@ A literal can also compare two entries, which saves an atom for each pair of lev
 
 import itertools
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from causalbound import deadline
@@ -35,6 +35,16 @@ class ComparisonLiteral(int):
     floors: tuple[int, ...]
     holds: bool
 
+    def __eq__(self, other: object) -> bool:
+        # Equal polynomials are shared between problems, in which one number may mean two things.
+        is_alike = isinstance(other, ComparisonLiteral) and vars(self) == vars(other)
+        return is_alike and int.__eq__(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = int.__hash__
+
 
 class Entries:
     """Numbers each entry when it is first read. There are often too many to list."""
@@ -56,6 +66,8 @@ class Entries:
         self.size: list[int] = []
         self._numbers: dict[tuple[str, tuple[int, ...]], int] = {}
         self._comparisons: dict[tuple[int, int, tuple[int, ...]], int] = {}
+        # For the entry of each comparison, the literals that it fails and that it holds.
+        self._sides: dict[int, list[ComparisonLiteral]] = {}
 
     def entry(self, variable: str, context: tuple[int, ...]) -> int:
         """The entry of a variable at these levels of its parents."""
@@ -77,10 +89,11 @@ class Entries:
             ceilings = tuple(bisect_right(floors, level) for level in range(self.size[upper]))
             return self.comparison(upper, lower, ceilings, not holds)
         if (key := (lower, upper, floors)) not in self._comparisons:
-            self._comparisons[key] = self._add(self.variable[lower], (), 2)
-        literal = ComparisonLiteral(self._comparisons[key] * LEVELS + holds)
-        literal.lower, literal.upper, literal.floors, literal.holds = *key, holds
-        return literal
+            entry = self._comparisons[key] = self._add(self.variable[lower], (), 2)
+            self._sides[entry] = [ComparisonLiteral(entry * LEVELS + level) for level in (0, 1)]
+            for side, literal in zip((False, True), self._sides[entry], strict=True):
+                literal.lower, literal.upper, literal.floors, literal.holds = *key, side
+        return self._sides[self._comparisons[key]][holds]
 
     def _add(self, variable: str, context: tuple[int, ...], size: int) -> int:
         self.variable.append(variable)
@@ -88,8 +101,9 @@ class Entries:
         self.size.append(size)
         return len(self.size) - 1
 
-    def literals(self, entry: int) -> range:
-        return range(entry * LEVELS, entry * LEVELS + self.size[entry])
+    def literals(self, entry: int) -> Sequence[int]:
+        """The literal of each level of an entry."""
+        return self._sides.get(entry) or range(entry * LEVELS, entry * LEVELS + self.size[entry])
 
     def variable_of(self, literal: int) -> str:
         return self.variable[literal // LEVELS]

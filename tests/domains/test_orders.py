@@ -193,3 +193,11 @@ def test_the_share_who_gain_has_makarovs_bounds_in_arcs_linear_in_the_levels():
     upper = 1 - max(below(1, y + margin) - below(0, y - 1) for y in range(-margin - 1, size))
     assert (answer.lower, answer.upper) == pytest.approx((lower, upper))
     assert answer.sharp and answer.columns < 20 * size
+
+
+def test_products_are_not_shared_between_problems_that_number_different_comparisons_alike():
+    other = Polynomial.of(frozenset([5 * LEVELS]))
+    literals = [entries_of(2, 2).comparison(0, 1, floors, True) for floors in ((0, 1), (1, 2))]
+    literals.append(int(literals[0]))
+    products = [Polynomial.of(frozenset([literal])) * other for literal in literals]
+    assert len({*map(int, literals)}) == 1 and len({each.key for each in products}) == 3
