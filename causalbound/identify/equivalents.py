@@ -8,11 +8,15 @@ from typing import TypeAlias
 from causalbound.identify.algorithm import Effect, exchanged, id_formula
 from causalbound.identify.failures import HedgeError
 from causalbound.identify.formula import (
+    Addition,
+    AtLevels,
     Formula,
     Marginal,
     Observed,
     Product,
     Ratio,
+    addition,
+    at,
     marginal,
     product,
     ratio,
@@ -97,19 +101,26 @@ def simplified(formula: Formula, graph: Graph) -> Formula:
                     done[part] = marginal(over, simplify(body))
                 case Ratio(above, below, outcomes):
                     done[part] = ratio(simplify(above), simplify(below), outcomes)
+                case AtLevels(levels, body):
+                    done[part] = at(levels, simplify(body))
+                case Addition(summands):
+                    done[part] = addition(map(simplify, summands))
         return done[part]
 
     return simplify(formula)
 
 
 def _markov_factors(observed: Observed, graph: Graph) -> Iterator[Observed]:
-    before = observed.given
+    """The chain rule's factors, each still within one stratum of its table."""
+    before, kernel, stratum = observed.given, observed.kernel, NONE
+    if kernel and not kernel.is_joint:
+        graph, stratum = cut(graph, into=kernel.arms), kernel.arms | kernel.given
     for name in filter(observed.outcomes.__contains__, graph.order):
         one, given = frozenset({name}), before
         # With fewer conditions there are fewer ancestors, and so perhaps more to drop.
-        while (needed := blanket(graph, one, given)) != given:
+        while (needed := blanket(graph, one, given) | stratum) != given:
             given = needed
-        yield Observed(one, given)
+        yield Observed(one, given, kernel)
         before |= one
 
 

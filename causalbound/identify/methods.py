@@ -7,6 +7,7 @@ from functools import cache, cached_property, lru_cache, partial
 from causalbound.identify.algorithm import Effect, exchanged
 from causalbound.identify.calculus import MAX_DISTRIBUTIONS, Derivations
 from causalbound.identify.counterfactuals import CounterfactualFactors, nested
+from causalbound.identify.equivalents import simplified
 from causalbound.identify.failures import (
     HedgeError,
     NoExpressionError,
@@ -66,8 +67,10 @@ class Identifier:
         return self._by(SEARCH, self._factorised(event, given, named, is_searching=True))
 
     def _by(self, method: str, formula: Formula) -> Formula:
+        """The formula to show. That of ID on a joint table stays as it is published."""
         self.used.add(method)
-        return formula
+        is_published = method == ID and len(self.kernels) == 1 and self.kernels[0].is_joint
+        return formula if is_published else simplified(formula, self.graph)
 
     def _require_measured(self, effect: Effect) -> None:
         if not effect.outcomes | effect.treatments | effect.conditions <= self._columns:
