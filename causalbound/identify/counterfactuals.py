@@ -57,10 +57,10 @@ class CounterfactualFactors:
             return ZERO
         # The parts that are independent of the event cancel, and need not be identified.
         above, below = (
-            self._probability([each for part in own if part not in other for each in part])
+            [each for part in own if part not in other for each in part]
             for own, other in ((joint, condition), (condition, joint))
         )
-        return ratio(above, below)
+        return at(_fixed(above), ratio(self._probability(above), self._probability(below)))
 
     def _independent(self, case: Case) -> list[tuple[_Response, ...]] | None:
         """The case's responses in groups that share no latent and no sum; None if they conflict."""
@@ -108,14 +108,14 @@ class CounterfactualFactors:
         for each in responses:
             if own.setdefault(each.variable, each) != each:
                 raise CrossWorldError(each.variable)
-        fixed = {n: each.value for n, each in own.items() if not isinstance(each.value, _Summed)}
+        fixed = _fixed(responses)
         written = [name for name in own if name in self.indicators and name not in fixed]
         if prod(self.indicators[name] for name in written) > MAX_EFFECTS:
             raise NoExpressionError()
         summed, summands = frozenset(own).difference(fixed, written), []
         for choice in itertools.product(*(range(self.indicators[name]) for name in written)):
-            levels = fixed | dict(zip(written, choice, strict=True))
-            factors = (self._c_factor(part, own, levels) for part in self.graph.districts(own))
+            levels = dict(zip(written, choice, strict=True))
+            factors = (self._c_factor(d, own, fixed | levels) for d in self.graph.districts(own))
             summands.append(at(levels, marginal(summed, product(factors))))
         return addition(summands)
 
@@ -136,6 +136,10 @@ class CounterfactualFactors:
         effect = Effect(frozenset(district), frozenset(values).difference(district))
         known = {name: to for name, to in {**levels, **settings}.items() if name in values}
         return at(settings, self.effect(effect, known))
+
+
+def _fixed(responses: list[_Response]) -> dict[str, int | Index]:
+    return {each.variable: each.value for each in responses if not isinstance(each.value, _Summed)}
 
 
 def nested(term: Term) -> Iterator[Term]:

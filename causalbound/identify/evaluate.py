@@ -45,7 +45,6 @@ from causalbound.problem.expression import (
     operands,
     walk,
 )
-from causalbound.problem.graph import Graph
 from causalbound.problem.problem import Problem
 from causalbound.problem.text import text
 from causalbound.problem.variable import Variable
@@ -66,18 +65,12 @@ class Evaluated:
     # The same value, computed from other numbers for the tables' margins.
     replay: Callable[[Totals], Any]
 
-    @property
-    def gradient(self) -> Floats:  # Only for statistics/confidence/.
-        return next(iter(self.gradients.values()))
 
-
-def evaluate(quantity: Quantity, tables: Any, problem: Any) -> Evaluated:
+def evaluate(quantity: Quantity, tables: Sequence[KernelTable], problem: Problem) -> Evaluated:
     """The value of a quantity that the tables hold. Raises UndefinedError at an empty stratum.
 
     It is read from one table if one will do, and otherwise each part from the first that holds it.
     """
-    if isinstance(tables, KernelTable):  # Only for statistics/confidence/.
-        tables, problem = [tables], Problem(Graph({}), tables.variables, parameters=problem)
     if len(tables) > 1:
         errors = []
         for table in (each for each in tables if is_readable(quantity, [each.kernel])):

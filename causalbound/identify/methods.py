@@ -61,6 +61,13 @@ class Identifier:
         except NotIdentifiableError:
             if not self.searches:
                 raise
+        # What joint distributions would not give, the tables do not: that spares most searches.
+        worlds = dict.fromkeys(kernel.arms for kernel in self.kernels)
+        richer = [Kernel(self._columns - arms, arms) for arms in worlds]
+        try:
+            Identifier(self.graph, self.variables, richer, searches=False).formula(event, given)
+        except HedgeError:
+            raise NoExpressionError(", nor would the joint distribution") from None
         if one_world:
             with suppress(NoExpressionError):
                 return self._by(SEARCH, at(levels, self._derived(named, effect, levels)))

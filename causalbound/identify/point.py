@@ -129,21 +129,3 @@ def other_levels(found: Identification, tables: Sequence[KernelTable]) -> Iterat
 def _holding(names: list[str], tables: Sequence[KernelTable]) -> KernelTable:
     """The first table that has the most of these columns, each at all its levels."""
     return max(tables, key=lambda t: len((t.places.keys() - dict(t.kernel.fixed)) & {*names}))
-
-
-# The names below are kept only until statistics/confidence/ and symbolic/ have moved off them.
-@dataclass(frozen=True, eq=False)
-class Point:
-    expression: Quantity
-    joint: KernelTable
-    evaluated: Evaluated
-    others: tuple[tuple[Quantity, Evaluated], ...]
-    value: float
-
-
-def identified_point(problem: Problem, quantity: Quantity) -> Point | None:
-    found = expression_value(problem, quantity)
-    if not found or len(found.tables) != 1 or not found.tables[0].kernel.is_joint:
-        return None
-    (expression, first), *others = ((w.expression, each) for w, each in found.choices)
-    return Point(expression, found.tables[0], first, tuple(others), found.value)

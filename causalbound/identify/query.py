@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from causalbound.errors import UndefinedError
 from causalbound.identify.effects import Splitter
 from causalbound.identify.equivalents import Form
 from causalbound.identify.failures import NotIdentifiableError
@@ -11,10 +12,19 @@ from causalbound.identify.formula import Formula, at
 from causalbound.identify.indices import IndexNames
 from causalbound.identify.kernel import Kernel
 from causalbound.identify.methods import METHODS, Identifier
-from causalbound.identify.tables import is_readable, kernel_tables
+from causalbound.identify.odds import reversed_odds
+from causalbound.identify.tables import is_readable, kernel_tables, with_a_table
 from causalbound.identify.worlds import Case, as_effect
 from causalbound.identify.writer import FormulaWriter
-from causalbound.problem.expression import SURE, Probability, Quantity, Sum, walk
+from causalbound.problem.expression import (
+    SURE,
+    Arithmetic,
+    Number,
+    Probability,
+    Quantity,
+    Sum,
+    walk,
+)
 from causalbound.problem.graph import Graph
 from causalbound.problem.problem import Problem
 
@@ -40,6 +50,7 @@ class Identification:
         names = IndexNames(_words(quantity, problem))
         splitter = Splitter(graph, problem.variables, kernels, names)
         self.conjunctions = splitter.split(quantity)
+        _require_defined(quantity, self.conjunctions)
         self._reserved = names.names.union(names.reserved)
         self.conditions: list[Probability] = [c for c in splitter.conditions if c.event != SURE]
         self._identifier = Identifier(graph, problem.variables, kernels, searches)
@@ -85,6 +96,15 @@ class Identification:
         return Written(writer.write(self.conjunctions), writer.free)
 
 
+def _require_defined(quantity: Quantity, conjunctions: Quantity) -> None:
+    """Raises UndefinedError at a division by an impossible event. In a sum a zero may cancel it."""
+    divisors = (
+        p.right for p in walk(conjunctions) if isinstance(p, Arithmetic) and p.operator == "/"
+    )
+    if Number(0) in divisors and not any(isinstance(part, Sum) for part in walk(quantity)):
+        raise UndefinedError("the query divides by zero, or by an event that cannot occur")
+
+
 def _words(quantity: Quantity, problem: Problem) -> set[str]:
     """The words that no new index may be."""
     indices = (i for part in walk(quantity) if isinstance(part, Sum) for i in part.indices)
@@ -104,14 +124,17 @@ def identifications(
             except NotIdentifiableError:
                 continue
     searches = len(kernels) > 1 or any(kernel.given for kernel in kernels)
-    yield Identification(quantity, problem, kernels, searches)
+    try:
+        yield Identification(quantity, problem, kernels, searches)
+    except NotIdentifiableError:
+        if not searches or (odds := reversed_odds(quantity, problem.model_graph)) is None:
+            raise
+        yield Identification(odds, problem, kernels)
 
 
 def design(problem: Problem) -> list[Kernel]:
-    """The kernels of a problem's tables. With no table, that of the joint distribution."""
-    if not problem.tables:
-        return [Kernel(frozenset(problem.graph.order))]
-    return [table.kernel for table in kernel_tables(problem)]
+    """The kernels of a problem's tables, with numbers or without."""
+    return [table.kernel for table in kernel_tables(with_a_table(problem))]
 
 
 def identify(problem: Problem, quantity: Quantity) -> Quantity:

@@ -22,7 +22,7 @@ def stated_tables(problem: Problem) -> Iterator[Table]:
     groups: dict[tuple[Cell, Cell, tuple[str, ...]], dict[tuple[int, ...], float]] = {}
     first: dict[object, Statement] = {}
     for statement in problem.statements:
-        if found := _cell(statement, problem):
+        if found := stated_cell(statement, problem):
             arms, given, outcomes, value = found
             names, levels = zip(*outcomes, strict=True)
             groups.setdefault((arms, given, names), {})[levels] = value
@@ -50,7 +50,7 @@ def stated_tables(problem: Problem) -> Iterator[Table]:
         )
 
 
-def _cell(statement: Statement, problem: Problem) -> tuple[Cell, Cell, Cell, float] | None:
+def stated_cell(statement: Statement, problem: Problem) -> tuple[Cell, Cell, Cell, float] | None:
     """The arm, the stratum, the outcomes and the probability, if it states those of one cell."""
     if statement.relation != "=" or statement.per_stratum:
         return None

@@ -1,13 +1,13 @@
 """The tables that identification can use, each held as the rows that occur."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from causalbound.arrays import Bools, Floats, Ints, group_rows, sum_by
-from causalbound.errors import UndefinedError
+from causalbound.errors import Location, UndefinedError
 from causalbound.identify.kernel import Kernel
 from causalbound.identify.stated import stated_tables
 from causalbound.identify.tape import snapped
@@ -158,6 +158,16 @@ def kernel_tables(problem: Problem) -> list[KernelTable]:
 
     tables = (*problem.tables, *stated_tables(problem))
     return sorted(filter(None, (KernelTable.of(t, problem.variables) for t in tables)), key=rank)
+
+
+def with_a_table(problem: Problem) -> Problem:
+    """The problem, with the joint distribution of all variables if it has no table."""
+    if problem.tables:
+        return problem
+    columns = tuple(map(Term, problem.graph.order))
+    cells, where = np.zeros((0, len(columns)), np.int64), Location(problem.source)
+    joint = Table("the joint distribution", where, (), (), columns, cells, np.zeros(0), False)
+    return replace(problem, tables=(joint,))
 
 
 def readings(quantity: Quantity) -> Iterator[Probability | Mean]:

@@ -18,7 +18,7 @@ from causalbound.solve.interval import Interval
 from causalbound.solve.linear import Report
 
 if TYPE_CHECKING:
-    from causalbound.identify.point import ExpressionValue, Point
+    from causalbound.identify.point import ExpressionValue
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +38,6 @@ class Identified:
                 f"{other:.6g} at another. Add an edge or a <->."
             )
         return Interval.point(found.value)
-
-    @property
-    def point(self) -> "Point":  # Only for statistics/bound_kappa.py.
-        from causalbound.identify.point import Point
-
-        (written, first), *_ = self.found.choices
-        return Point(written.expression, self.found.tables[0], first, (), self.found.value)
 
     @property
     def expression(self) -> Quantity:

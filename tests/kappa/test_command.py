@@ -126,7 +126,7 @@ def test_a_condition_that_the_data_never_show_is_pointed_out():
 
 def test_what_is_not_used_is_said():
     notes = ask(model="joint", assume=["Y(X=1) >= Y(X=0)"]).notes
-    assert "model: joint" in notes[0] and "no assumption" in notes[1]
+    assert "model: joint" in notes[0] and "assumptions are not used" in notes[1]
 
 
 def test_a_vector_is_as_ill_conditioned_as_its_worst_entry():

@@ -1,17 +1,17 @@
 """One query, from its identification to its conditioning."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from math import log10
-from typing import TypeAlias
 
 from causalbound.errors import CausalboundError, InvalidError, TooLargeError, UndefinedError
 from causalbound.identify.conditions import can_occur
 from causalbound.identify.failures import NotIdentifiableError
 from causalbound.identify.numbers import with_values_as_levels
 from causalbound.identify.query import Identification, design, identifications
-from causalbound.identify.tables import is_readable, kernel_tables
-from causalbound.problem.expression import Probability, Quantile, Quantity, terms, walk
+from causalbound.identify.stated import stated_cell
+from causalbound.identify.tables import is_readable, kernel_tables, with_a_table
+from causalbound.problem.expression import Probability, Quantile, Quantity, Sum, terms, walk
 from causalbound.problem.latex import latex
 from causalbound.problem.problem import Problem, Query
 from causalbound.results.kappa import Kappa
@@ -19,11 +19,9 @@ from causalbound.statistics.kappa import ranking
 from causalbound.statistics.kappa.ceilings import component_bound, rule_bound
 from causalbound.statistics.kappa.diagnosis import disagreement, influences
 from causalbound.statistics.kappa.measures import measure
+from causalbound.statistics.kappa.multipliers import Identity, by_multipliers, with_structural_zeros
 from causalbound.statistics.kappa.ranking import Equivalent
-from causalbound.statistics.kappa.verdict import has_graphical_proof, without_expression
-
-# An expression that the query equals by the multipliers of its LP. A later stage derives these.
-Identity: TypeAlias = Callable[[Problem, Query], Quantity | None]
+from causalbound.statistics.kappa.verdict import has_graphical_proof, open_range, verdict
 
 
 class KappaAnalysis:
@@ -31,7 +29,7 @@ class KappaAnalysis:
 
     def __init__(self, problem: Problem, identity: Identity = lambda *_: None) -> None:
         self.notes, self.identity = tuple(_scope(problem)), identity
-        self.drawn = replace(problem, model="graph")
+        self.drawn = with_a_table(replace(problem, model="graph"))
         self.problem = with_values_as_levels(self.drawn)
         self.tables = [each for each in kernel_tables(self.problem) if each.table.has_numbers]
         self.kernels = [each.kernel for each in self.tables]
@@ -71,9 +69,9 @@ class KappaAnalysis:
     def _graphical(self, answer: Kappa, query: Query, found: Identification) -> Kappa:
         has_data = {*found.kernels} <= {*self.kernels}
         expressions = ranking.forms(found, self.tables if has_data else ())
-        if self.problem.assumptions or self.problem.statements:
-            unused = "The expression needs no assumption, and no statement that it does not read."
-            answer = _noted(answer, unused)
+        problem = self.problem
+        if problem.assumptions or not all(stated_cell(s, problem) for s in problem.statements):
+            answer = _noted(answer, "The assumptions are not used: the expression needs none.")
         can_measure = has_data or not terms(found.conjunctions)
         answer = self._identified(answer, query, expressions, found.conditions, can_measure)
         if query.transform or answer.form not in (found.method, f"{found.method}, another level"):
@@ -82,15 +80,27 @@ class KappaAnalysis:
 
     def _by_programs(self, answer: Kappa, query: Query, error: NotIdentifiableError) -> Kappa:
         """The answer to a query that the graph alone gives no expression for."""
-        if not has_graphical_proof(self.drawn, query, error):
-            expression = self.identity(self.drawn, query)
-            if expression and is_readable(expression, design(self.problem)):
-                has_data = is_readable(expression, self.kernels)
-                return self._identified(answer, query, [("multipliers", expression)], [], has_data)
+        is_proven = has_graphical_proof(self.drawn, query, error)
+        if not is_proven and (general := self._by_multipliers(answer, query, self.drawn)):
+            return general
         try:
-            return without_expression(answer, self.drawn, query, error)
+            found = open_range(self.drawn, query, is_proven)
         except UndefinedError as undefined:
             return _ended(answer, undefined)
+        if found and found.is_point:
+            noted = _noted(
+                answer, "This holds only if the empty cells are empty in the population."
+            )
+            if special := self._by_multipliers(noted, query, with_structural_zeros(self.drawn)):
+                return special
+        return verdict(answer, query, error, is_proven, found)
+
+    def _by_multipliers(self, answer: Kappa, query: Query, problem: Problem) -> Kappa | None:
+        expression = by_multipliers(problem, query, self.identity)
+        if expression is None or not is_readable(expression, design(problem)):
+            return None
+        has_data = is_readable(expression, self.kernels)
+        return self._identified(answer, query, [("multipliers", expression)], [], has_data)
 
     def _identified(
         self,
@@ -102,7 +112,7 @@ class KappaAnalysis:
     ) -> Kappa:
         equivalents = ranking.distinct(expressions, query, self.problem)
         if not has_data:
-            if self.tables:
+            if any(table.has_numbers for table in self.problem.tables):
                 answer = _noted(answer, "There is no value: a table that it needs has no numbers.")
             return self._described(answer, query, equivalents)
         try:
@@ -112,6 +122,9 @@ class KappaAnalysis:
                 answer = _noted(answer, doubt)
             return self._measured(answer, query, equivalents)
         except (UndefinedError, TooLargeError) as error:
+            sums = (part for part in walk(equivalents[0].expression) if isinstance(part, Sum))
+            if any(self.problem.variables[i.variable].numeric for s in sums for i in s.indices):
+                answer = _noted(answer, "`causalbound bound` regresses on numeric `covariates`.")
             return _ended(self._described(answer, query, equivalents), error)
 
     def _described(self, answer: Kappa, query: Query, each: list[Equivalent]) -> Kappa:

@@ -23,7 +23,7 @@ SEARCH_SECONDS = 2.0
 # the tolerance of a sharp end.
 APART = 1e-4
 # The most cells for which a program is compiled, since that has no time limit.
-MAX_PROGRAM_CELLS = 5_000
+MAX_PROGRAM_CELLS = 2_000
 BOUND = "`causalbound bound` gives the range of values that the data allow."
 
 
@@ -45,7 +45,7 @@ def has_graphical_proof(problem: Problem, query: Query, error: NotIdentifiableEr
     return (
         isinstance(error, HedgeError | UnmeasuredError)
         and not (problem.statements or problem.assumptions)
-        and len(problem.tables) <= 1
+        and len(problem.tables) == 1
         and all(map(_is_observational, problem.tables))
         and not any(isinstance(part, Index) for part in parts)
         and all(
@@ -54,17 +54,17 @@ def has_graphical_proof(problem: Problem, query: Query, error: NotIdentifiableEr
     )
 
 
-def without_expression(
-    answer: Kappa, problem: Problem, query: Query, error: NotIdentifiableError
+def verdict(
+    answer: Kappa,
+    query: Query,
+    error: NotIdentifiableError,
+    is_proven: bool,
+    found: "Interval | None",
 ) -> Kappa:
-    """The answer to a query for which identification ended in this error."""
+    """The answer to a query whose identification ended in the error, and whose range is `found`."""
     answer = replace(answer, status=error.status)
     if isinstance(error, HedgeError):
         answer = replace(answer, hedge=Hedge(forest=error.forest, subforest=error.subforest))
-    is_proven = has_graphical_proof(problem, query, error)
-    # Empty cells, as under perfect compliance, can fix a query that has a hedge.
-    is_positive = all(not t.has_numbers or _is_full(t, problem) for t in problem.tables)
-    found = None if is_proven and is_positive else _range(problem, query, searches=not is_proven)
     if found and found.is_point:
         value = query.transformed(found.lower.outer)
         message = (
@@ -86,14 +86,16 @@ def without_expression(
     return replace(answer, message=message)
 
 
-def _range(problem: Problem, query: Query, searches: bool) -> "Interval | None":
-    """What the query's plan finds, up to two models that differ. None if it cannot be solved."""
-    tables = problem.tables
+def open_range(problem: Problem, query: Query, is_proven: bool) -> "Interval | None":
+    """What the query's plan finds, up to two models that differ. None if that is not tried."""
+    tables, variables = problem.tables, problem.variables
+    sizes = [math.prod(variables[term.variable].size for term in t.columns) for t in tables]
     if (
-        not (tables or problem.statements)
-        or not all(table.has_numbers for table in tables)
-        or sum(len(table.cells) for table in tables) > MAX_PROGRAM_CELLS
-        or any(variable.numeric for variable in problem.variables.values())
+        not all(table.has_numbers for table in tables)
+        or sum(sizes) > MAX_PROGRAM_CELLS
+        or any(variable.numeric for variable in variables.values())
+        # Only empty cells, as under perfect compliance, are worth trying against a proof.
+        or (is_proven and sizes == [len(table.cells) for table in tables])
     ):
         return None
     from causalbound.plan import Nonlinear, plan
@@ -105,7 +107,7 @@ def _range(problem: Problem, query: Query, searches: bool) -> "Interval | None":
 
     clock = Clock.after(SEARCH_SECONDS)
     try:
-        if not searches and isinstance(plan(problem, query), Nonlinear):
+        if is_proven and isinstance(plan(problem, query), Nonlinear):
             return None
         return plan(fitted(problem, "diagram", clock), query).bounds(clock, report)
     except _TwoModelsFound as early:
@@ -127,7 +129,3 @@ def _two_values(found: "Interval") -> tuple[float, float] | None:
 def _is_observational(table: Table) -> bool:
     is_factual = not any(term.settings for term in table.outcomes)
     return is_factual and not table.conditions and not table.has_missing
-
-
-def _is_full(table: Table, problem: Problem) -> bool:
-    return len(table.cells) == math.prod(problem.variables[t.variable].size for t in table.columns)
