@@ -21,7 +21,8 @@ from causalbound.statistics.numeric.on_knots import OnKnots, Shared
 from causalbound.statistics.numeric.open_ranges import missing_range
 
 # The test of fit sees each outcome at so many knots: enough to show a change in spread.
-_TESTED_KNOTS = 5
+# It sees fewer, down to two, if there would be more cells than this, too thin to tell much.
+_TESTED_KNOTS, _TESTED_CELLS = 5, 40
 
 
 class NumericAnalysis:
@@ -41,7 +42,9 @@ class NumericAnalysis:
             problem = self.problem
             means = [Mean(Term(name)) for name in outcomes_in(lines_of(problem), problem)]
             tests = [self.on_knots(replace(problem.queries[0], quantity=mean)) for mean in means]
-            found = [test.levels(_TESTED_KNOTS, self.options, False) for test in tests]
+            cells = sum(len(table.cells) for table in problem.tables)
+            count = min(max(_TESTED_CELLS // max(cells, 1), 2), _TESTED_KNOTS)
+            found = [test.levels(count, self.options, False) for test in tests]
             fits = [each.analysis.check(clock) for each in found or [self._plain]]
             self._fit = min(
                 fits, key=lambda fit: (1 if fit.p_value is None else fit.p_value, not fit.fitted)
