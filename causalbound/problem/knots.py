@@ -83,7 +83,10 @@ class Knots:
             levels = np.flatnonzero(np.diff(self.level, prepend=-1))
             is_alone = np.bincount(self.level) == 1
             signs = np.array(["<", "", ">"])[self.places.side[levels] * is_alone + 1]
-            return tuple(f"{s}{knot:.7g}" for s, knot in zip(signs, self.scores, strict=True))
+            labels = [f"{sign}{knot:.7g}" for sign, knot in zip(signs, self.scores, strict=True)]
+            for level in self.open_levels:
+                labels[level] = "inf" if level else "-inf"
+            return tuple(labels)
         return tuple(
             f"{a:.7g}" if a == b else f"{'[('[left]}{a:.7g}, {b:.7g}{'])'[right]}"
             for a, left, b, right in zip(*self.spans[0], *self.spans[1], strict=True)

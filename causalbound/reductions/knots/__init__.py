@@ -33,24 +33,24 @@ class KnotReduction:
     """
 
     def __init__(
-        self, problem: Problem, query: Query, values: Callable[[str], SortedValues]
+        self, problem: Problem, query: Query, values: Callable[[Problem, str], SortedValues]
     ) -> None:
         self.query = query
         own, names = focused(problem, query)
         self.problem = as_leaves(own, names)
         # Whether no assumption and no edge had to be given up.
-        self.is_whole = self.problem.graph == problem.graph and (
+        self.is_whole = self.problem.graph == own.graph and (
             (own.statements, own.assumptions) == (problem.statements, problem.assumptions)
         )
-        self.outcomes = {name: Outcome(own, name, values(name)) for name in names}
+        self.outcomes = {name: Outcome(own, name, values(own, name)) for name in names}
         # The outcomes whose means are read, and that lack an end of their range.
         self.open = [n for n, o in self.outcomes.items() if o.has_means and any(o.is_open)]
         # Whether the rows tell nothing beyond the tables' counts, but for the outcomes' values.
-        self.is_plain_count = not problem.covariates and not any(
+        self.is_plain_count = not own.covariates and not any(
             sample.is_weighted
             or sample.clusters is not None
             or any(table.columns[k].variable not in names for k in sample.numbers)
-            for table in problem.tables
+            for table in own.tables
             if (sample := table.sample)
         )
         sizes = {name: outcome.spread for name, outcome in self.outcomes.items()}
@@ -60,6 +60,12 @@ class KnotReduction:
     def at(self, parameters: Mapping[str, float]) -> "KnotReduction":
         other = copy(self)
         other.problem = replace(self.problem, parameters=parameters)
+        return other
+
+    def unscaled(self) -> "KnotReduction":
+        """The same with every query and statement in the user's units."""
+        other = copy(self)
+        other.unit, other._sizes = 1.0, {}
         return other
 
     def knots(self, count: int, more: Sequence[float] | Floats = ()) -> KnotsByName:
@@ -164,7 +170,7 @@ class KnotReduction:
 
     def _unit(self, quantity: Quantity) -> float:
         """What to divide by, so that the solver's tolerances mean the same in any units."""
-        if not degree(quantity, self.outcomes):
+        if not self._sizes or not degree(quantity, self.outcomes):
             return 1.0
         return _power_of_two(magnitude(quantity, self._sizes))
 

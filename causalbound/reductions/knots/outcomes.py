@@ -24,6 +24,7 @@ from causalbound.problem.knots import Knots
 from causalbound.problem.problem import Assumption, Problem, Query, Statement
 from causalbound.reductions.knots.means import degree
 from causalbound.reductions.knots.values import SortedValues, shifted
+from causalbound.reductions.projection import without_bystanders
 
 # The knot of an open end lies so many spreads of the data away. No valid bound depends on it.
 _FAR = 1024
@@ -69,6 +70,7 @@ def focused(problem: Problem, query: Query) -> tuple[Problem, list[str]]:
     statements = tuple(filter(is_kept, problem.statements))
     assumptions = tuple(filter(is_kept, problem.assumptions))
     own = replace(problem, queries=(query,), statements=statements, assumptions=assumptions)
+    own = without_bystanders(own)
     return own, outcomes_in(lines_of(own), own)
 
 

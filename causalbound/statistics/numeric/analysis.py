@@ -16,8 +16,9 @@ from causalbound.results.bound import Fit
 from causalbound.solve.clock import Clock
 from causalbound.solve.linear import Report
 from causalbound.statistics.answers import Estimate, Options
+from causalbound.statistics.numeric.grids import Grids, Shared
 from causalbound.statistics.numeric.levels import Levels
-from causalbound.statistics.numeric.on_knots import OnKnots, Shared
+from causalbound.statistics.numeric.on_knots import answer_on_knots
 from causalbound.statistics.numeric.open_ranges import missing_range
 
 # The test of fit sees each outcome at so many knots: enough to show a change in spread.
@@ -28,7 +29,7 @@ _TESTED_KNOTS, _TESTED_CELLS = 5, 40
 class NumericAnalysis:
     def __init__(self, problem: Problem, options: Options, shared: Shared | None = None) -> None:
         self.problem, self.options = problem, options
-        self.shared = shared or Shared(problem)
+        self.shared = shared or Shared()
         self._fit: Fit | None = None
         self._discrete: Levels | None = None
 
@@ -41,10 +42,10 @@ class NumericAnalysis:
         if self._fit is None:
             problem = self.problem
             means = [Mean(Term(name)) for name in outcomes_in(lines_of(problem), problem)]
-            tests = [self.on_knots(replace(problem.queries[0], quantity=mean)) for mean in means]
+            tests = [self.grids(replace(problem.queries[0], quantity=mean)) for mean in means]
             cells = sum(len(table.cells) for table in problem.tables)
             count = min(max(_TESTED_CELLS // max(cells, 1), 2), _TESTED_KNOTS)
-            found = [test.levels(count, self.options, False) for test in tests]
+            found = [test.levels(count, self.options) for test in tests]
             fits = [each.analysis.check(clock) for each in found or [self._plain]]
             self._fit = min(
                 fits, key=lambda fit: (1 if fit.p_value is None else fit.p_value, not fit.fitted)
@@ -55,15 +56,15 @@ class NumericAnalysis:
         if query in self._plain.problem.queries:
             return self._plain.analysis.answer(query, clock, report)
         if not self.is_composite(query.quantity):
-            found = self.on_knots(query).answer(clock, report)
+            found = answer_on_knots(self.grids(query), clock, report)
         else:
             from causalbound.statistics.numeric.arithmetic import combined
 
             found = combined(self, query, clock)
         return replace(found, notes=(*found.notes, *self._missing_ranges(query, found)))
 
-    def on_knots(self, query: Query, options: Options | None = None) -> OnKnots:
-        return OnKnots(self.problem, query, options or self.options, self.shared)
+    def grids(self, query: Query, options: Options | None = None) -> Grids:
+        return Grids(self.problem, query, options or self.options, self.shared)
 
     def has_model(self, statements: tuple[Statement, ...], clock: Clock) -> bool:
         """Whether a model of the numbers is found that also meets some statements."""

@@ -17,6 +17,7 @@ from causalbound.problem.problem import Query, Statement
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End, Interval
 from causalbound.statistics.answers import Confidence, Estimate
+from causalbound.statistics.numeric.on_knots import answer_on_knots
 from causalbound.statistics.numeric.quantiles import Inversion
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def combined(analysis: "NumericAnalysis", query: Query, clock: Clock) -> Estimat
                 "a quantile cannot be inside sum[...]. Write the terms out.", query.where
             )
         else:
-            found, conditions = analysis.on_knots(own).answer(clock), (None, None)
+            found, conditions = answer_on_knots(analysis.grids(own), clock), (None, None)
         parts.append(found)
         ends = found.interval.lower.outer, found.interval.upper.outer
         values = [

@@ -3,57 +3,72 @@
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 
 from causalbound.errors import FalsifiedError
+from causalbound.model.evidence import gather
+from causalbound.plan import plan
 from causalbound.problem.problem import Problem, Query
+from causalbound.reductions.projection import needed
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End, Interval
 from causalbound.statistics.analysis import Analysis
 from causalbound.statistics.answers import Estimate, Options
+from causalbound.statistics.fit.compilation import Fitted, attempt
+from causalbound.tolerances import SHARP_WITHIN
 
 
 class Levels:
-    """Its first query is for the lower end, and its last for the upper."""
+    """The problem's first query is for the lower end, and its last for the upper."""
 
     def __init__(self, problem: Problem, options: Options) -> None:
-        self.problem, self.analysis = problem, Analysis(problem, options)
+        self.problem, self.options, self.analysis = problem, options, Analysis(problem, options)
 
     def at(self, parameters: Mapping[str, float]) -> "Levels":
         other = copy(self)
+        other.problem = replace(self.problem, parameters=parameters)
         other.analysis = self.analysis.at(parameters)
         return other
 
-    uses_regressions = False
-
-    def pooled(self) -> "Levels":
-        return self
+    @cached_property
+    def adjusts(self) -> bool:
+        """Whether the answer rests on regressions, or on leaving out a numeric cause."""
+        variables = self.analysis.problem.variables.values()
+        return any(each.numeric for each in variables) or self.analysis.uses_regressions
 
     def would_cross_fit(self, clock: Clock) -> bool:
-        return False
+        return any(self.analysis.would_cross_fit(query, clock) for query in self.problem.queries)
 
     def answer(self, clock: Clock) -> Estimate:
         return joined(*self._each(self.analysis.answer, clock))
 
     def as_observed(self, clock: Clock) -> tuple[Estimate, Estimate]:
         """Each end's answer at the data as they are. Raises FalsifiedError if no model has them."""
-        from causalbound.model.evidence import gather
-        from causalbound.plan import plan
-        from causalbound.statistics.fit.compilation import Fitted, attempt
-
-        model = attempt(gather(self.analysis.problem), "diagram", clock)
+        model = attempt(gather(self.analysis.problem), self.options.method, clock)
         if not isinstance(model, Fitted):
-            raise FalsifiedError("no")
+            raise FalsifiedError("No model has the data as they are.")
 
         def answer(query: Query, clock: Clock) -> Estimate:
-            found = plan(model, query).bounds(clock)
+            found, solved = plan(model, query).bounds(clock), (model, query)
             return Estimate(
-                interval=found,
-                estimator="plug-in",
-                identified=found.is_point,
-                solved=(model, query),
+                interval=found, estimator="plug-in", identified=found.is_point, solved=solved
             )
 
         return self._each(answer, clock)
+
+    def pooled(self, clock: Clock) -> Estimate | None:
+        """The plug-in at the data or their fit, without the covariates that need regressions.
+
+        None if the query names one of those.
+        """
+        problem = self.analysis.conditioned.problem if self.adjusts else self.problem
+        if not needed(problem) <= problem.variables.keys():
+            return None
+        options = replace(self.options, estimator="plug-in", level=None)
+        try:
+            return joined(*Levels(problem, options).as_observed(clock))
+        except FalsifiedError:
+            return Levels(problem, options).answer(clock)
 
     def _each(
         self, answer: Callable[[Query, Clock], Estimate], clock: Clock
@@ -63,50 +78,48 @@ class Levels:
         return found[0], found[-1]
 
 
+def signed(found: Estimate, sign: int) -> End:
+    """The lower end of the query, or for a sign of -1 that of its negation."""
+    return found.interval.lower if sign > 0 else -found.interval.upper
+
+
+def with_end(found: Estimate, sign: int, end: End, limit: float) -> Estimate:
+    """With another `signed` end, and another confidence limit of the same sign."""
+    interval, limits = found.interval, found.confidence
+    if sign > 0:
+        interval, limits = replace(interval, lower=end), limits and replace(limits, lower=limit)
+    else:
+        interval, limits = replace(interval, upper=-end), limits and replace(limits, upper=-limit)
+    return replace(found, interval=interval, identified=False, confidence=limits)
+
+
 def joined(low: Estimate, high: Estimate) -> Estimate:
     """The lower end of one answer with the upper end of another."""
     if low is high:
         return low
     reasons = tuple(dict.fromkeys((*low.interval.reasons, *high.interval.reasons)))
     interval = Interval(low.interval.lower, high.interval.upper, low.interval.columns, reasons)
-    limits = (
-        low.confidence and high.confidence and replace(low.confidence, upper=high.confidence.upper)
-    )
+    first, second = low.confidence, high.confidence
     return replace(
         low,
         interval=interval,
-        estimator=min(low.estimator, high.estimator),
+        estimator="plug-in" if low.estimator == high.estimator == "plug-in" else "cross-fit",
         identified=low.identified and high.identified and interval.is_point,
-        confidence=limits,
+        confidence=replace(first, upper=second.upper) if first and second else None,
         notes=tuple(dict.fromkeys((*low.notes, *high.notes))),
         solved=None,
     )
 
 
-def with_end(found: Estimate, sign: int, end: End, limit: float) -> Estimate:
-    """With another lower end and limit of the query, or for a sign of -1 of its negation."""
-    interval = (
-        replace(found.interval, lower=end) if sign > 0 else replace(found.interval, upper=-end)
-    )
-    limits = found.confidence
-    if limits:
-        limits = replace(limits, lower=limit) if sign > 0 else replace(limits, upper=-limit)
-    return replace(found, interval=interval, identified=False, confidence=limits, solved=None)
-
-
 def scaled(found: Estimate, unit: float) -> Estimate:
     """The answer to the query times a positive number."""
-    if unit == 1:
-        return found
 
     def end(own: End) -> End:
+        if own.inner is None or own.inner == own.outer:
+            return End(own.outer * unit, own.inner and own.inner * unit)
         # A gap that is small only because the units are must not pass for sharp.
-        is_kept = own.inner is not None and (
-            own.is_sharp or not End(0, unit * (own.inner - own.outer)).is_sharp
-        )
-        return End(
-            own.outer * unit, own.inner * unit if own.inner is not None and is_kept else None
-        )
+        is_hidden = not own.is_sharp and abs(own.inner - own.outer) * unit <= SHARP_WITHIN
+        return End(own.outer * unit, None if is_hidden else own.inner * unit)
 
     lower, upper = end(found.interval.lower), end(found.interval.upper)
     interval = replace(found.interval, lower=lower, upper=lower if found.identified else upper)

@@ -22,10 +22,10 @@ from causalbound.problem.table import MISSING, Table
 from causalbound.reductions.knots.means import degree, linear_part
 from causalbound.reductions.knots.outcomes import Outcome
 from causalbound.reductions.knots.values import SortedColumn, shifted
-from causalbound.solve.interval import End
 from causalbound.solve.points import Reading
 from causalbound.solve.system import Forms
 from causalbound.statistics.answers import Estimate
+from causalbound.statistics.numeric.levels import signed
 
 # A change of the multipliers below this share of their size is the solver's rounding.
 _FLAT = 1e-7
@@ -39,11 +39,6 @@ class Profile(NamedTuple):
     levels: Ints
     weights: Floats
     gradient: Floats
-
-
-def signed(estimate: Estimate, sign: int) -> End:
-    """The lower end of the query, or for a sign of -1 that of its negation."""
-    return estimate.interval.lower if sign > 0 else -estimate.interval.upper
 
 
 def rescored(vocabulary: Vocabulary, scores: Mapping[str, Floats]) -> Vocabulary:

@@ -5,51 +5,86 @@ from dataclasses import replace
 
 import numpy as np
 
+from causalbound.arrays import Floats
+from causalbound.errors import FalsifiedError, TooLargeError
 from causalbound.model.constraints import Constraints
 from causalbound.model.polynomial import Polynomial
 from causalbound.model.program import Program
 from causalbound.problem.text import quoted
 from causalbound.problem.variable import Variable
+from causalbound.reductions.knots.means import degree
 from causalbound.solve.clock import Clock
+from causalbound.solve.interval import End
 from causalbound.solve.polytope import Polytope
 from causalbound.statistics.answers import Estimate
-from causalbound.statistics.numeric.multipliers import rescored, signed
+from causalbound.statistics.numeric.grids import Grids
+from causalbound.statistics.numeric.levels import Levels, joined, signed
+from causalbound.statistics.numeric.multipliers import rescored
 from causalbound.tolerances import SAME
 
 
-def holds_without_range(estimate: Estimate, sign: int, clock: Clock) -> bool:
+def infinite_ends(grids: Grids, clock: Clock) -> dict[int, End]:
+    """The `signed` ends that some model moves without limit, by their signs.
+
+    If no statement reads a mean, a finite end is the same wherever the open ends' knots are: it is
+    concave in their distance, never rises with it, and has no slope in the limit.
+    """
+    reduction, coarsest = grids.reduction, grids.coarsest
+    if not degree(grids.query.quantity, reduction.open):
+        return {}
+
+    def make() -> Levels:
+        return Levels(reduction.directions(coarsest.problem), replace(grids.options, level=None))
+
+    slopes = grids.shared.levels((grids.query, "slopes"), reduction.problem.parameters, make)
+    found = slopes.answer(clock) if coarsest.adjusts else slopes.pooled(clock)
+    ends = {sign: End() for sign in (1, -1) if not found or signed(found, sign).outer < -SAME}
+    if not ends or len(grids.outcomes) > 1 or coarsest.adjusts:
+        return ends
+    restricted = reduction.directions(reduction.restricted(reduction.knots(2), np.zeros(0)))
+    try:
+        models = joined(*Levels(restricted, grids.plug_in).as_observed(clock))
+    except (FalsifiedError, TooLargeError):
+        return ends
+    reached = (sign for sign in ends if (signed(models, sign).inner or 0) < -SAME)
+    return ends | dict.fromkeys(reached, End(-math.inf, -math.inf))
+
+
+def holds_without_range(found: Estimate | None, sign: int, clock: Clock) -> bool:
     """Whether the proof of an end still holds as the knots of the open ends recede.
 
-    It does if its Lagrangian falls in no model as they do. That is in doubt only when statements
-    read means, since a tiny share of units that are far enough away can then meet them.
+    It does if its Lagrangian then falls in no model. That is in doubt when statements read means,
+    which a tiny share of units can meet if they are far enough away.
     """
-    end = signed(estimate, sign)
-    if estimate.solved is None or end.proof is None or end.polytope is None:
-        return estimate.identified and estimate.solved is not None and not estimate.interval.columns
-    (model, query), polytope = estimate.solved, end.polytope
-    scores = {}
-    for name, variable in model.observed.variables.items():
-        if variable.knots and variable.knots.open_levels:
-            scores[name] = own = np.array(variable.scores)
-            own[list(variable.knots.open_levels)] += (
-                own[list(variable.knots.open_levels)] - own[len(own) // 2]
-            )
+    if found is None or found.solved is None:
+        return False
+    (model, query), end = found.solved, signed(found, sign)
+    if end.proof is None or end.polytope is None:
+        return found.identified and not found.interval.columns
+    scores = {name: _receded(each) for name, each in model.observed.variables.items()}
     evidence = replace(model.evidence, vocabulary=rescored(model.evidence.vocabulary, scores))
     near, far = model.program(query), Constraints(evidence.at({})).program(query)
-    if len(polytope.rows) != len(far.linear_rows):
+    rows = end.polytope.rows
+    if len(rows) != len(far.linear_rows):
         return False
-    parts, kept = [(sign, _numerator(far) - _numerator(near))], []
-    prices = (end.proof.multipliers / polytope.system.scale).tolist()
-    for price, row, moved in zip(prices, polytope.rows, far.linear_rows, strict=True):
-        change = moved.polynomial - row.polynomial
-        if change.is_zero:
-            kept.append(row)
-        else:
-            parts.append((-price, change))
-    slope = Polynomial.combine(parts)
-    models = Polytope(replace(near, objective=slope, rows=tuple(kept)))
-    size = sum(abs(float(value)) for _, part in parts[:1] for value in part.terms.values())
-    return not slope.terms or models.minimize(models.form(slope), clock).bound >= -SAME * (1 + size)
+    changes = [b.polynomial - a.polynomial for a, b in zip(rows, far.linear_rows, strict=True)]
+    prices = (-end.proof.multipliers / end.polytope.system.scale).tolist()
+    own = _numerator(far) - _numerator(near)
+    slope = Polynomial.combine([(sign, own), *zip(prices, changes, strict=True)])
+    if slope.is_zero:
+        return True
+    kept = tuple(row for row, change in zip(rows, changes, strict=True) if change.is_zero)
+    models = Polytope(replace(near, objective=slope, rows=kept))
+    size = sum(abs(float(value)) for value in own.terms.values())
+    return models.minimize(models.form(slope), clock).bound >= -SAME * (1 + size)
+
+
+def _receded(variable: Variable) -> Floats:
+    """The variable's scores, with each open end twice as far from the next knot."""
+    scores = np.array(variable.scores)
+    for level in variable.knots.open_levels if variable.knots else ():
+        scores[level] += scores[level] - variable.scores[level - 1 if level else 1]
+    return scores
 
 
 def _numerator(program: Program) -> Polynomial:

@@ -22,6 +22,7 @@ from causalbound.problem.problem import Query, Statement
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End, Interval
 from causalbound.statistics.answers import Confidence, Estimate
+from causalbound.statistics.numeric.on_knots import answer_on_knots
 from causalbound.tolerances import SAME
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class Inversion:
         self.values = np.array(variable.scores)
         self.ends = float(self.values[0]), float(self.values[-1])
         if variable.numeric:
-            reduction = analysis.on_knots(self._asking(Mean(Term(variable.name)))).reduction
+            reduction = analysis.grids(self._asking(Mean(Term(variable.name)))).reduction
             outcome = reduction.outcomes[variable.name]
             self.values = np.union1d(outcome.values.distinct, outcome.knots(2).values)
             self.ends = variable.numeric.low, variable.numeric.high
@@ -155,7 +156,7 @@ class Inversion:
         found = self._found.get(below.event)
         if found is None or (with_limits and not found.confidence):
             own = options if with_limits else replace(options, level=None)
-            found = self.analysis.on_knots(self._asking(below), own).answer(self._clock)
+            found = answer_on_knots(self.analysis.grids(self._asking(below), own), self._clock)
             self._found[below.event] = found
         return found
 

@@ -13,8 +13,8 @@ from causalbound.reductions.knots import KnotReduction, KnotsByName
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End, Interval
 from causalbound.statistics.answers import Estimate, Options
-from causalbound.statistics.numeric.levels import Levels, joined
-from causalbound.statistics.numeric.multipliers import Multipliers, signed
+from causalbound.statistics.numeric.levels import Levels, joined, signed
+from causalbound.statistics.numeric.multipliers import Multipliers
 from causalbound.tolerances import SAME
 
 # Limits on the work, past which the bounds are valid but not proven sharp.

@@ -1,0 +1,172 @@
+"""A query on grids of knots, and the choice of a grid where no refinement is exact."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeVar, cast
+
+from causalbound.arrays import Floats
+from causalbound.errors import FalsifiedError, TooLargeError
+from causalbound.problem.problem import Problem, Query
+from causalbound.reductions.knots import KnotReduction
+from causalbound.reductions.knots.values import SortedValues
+from causalbound.solve.clock import Clock
+from causalbound.statistics.answers import Estimate, Options
+from causalbound.statistics.numeric.levels import Levels
+
+T = TypeVar("T")
+# The numbers of knots that are tried where densities matter. Each grid holds the one before.
+_RESOLUTIONS = (3, 5, 9, 17, 33)
+# With regressions each unit has a law, and so a trimming point, of its own. A jump of the
+# multipliers is missed by a share of a bin, and a bend only by the square of that.
+_FOR_BENDS, _FOR_JUMPS = 33, 65
+
+
+class Shared:
+    """What the queries of a problem, and the steps of a sweep, have in common."""
+
+    def __init__(self) -> None:
+        # By query, the knots that decided its last exact answer.
+        self.knots: dict[Query, Floats] = {}
+        self._made: dict[Hashable, object] = {}
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._made:
+            self._made[key] = make()
+        return cast(T, self._made[key])
+
+    def values(self, problem: Problem, name: str) -> SortedValues:
+        """Problems with the same variables have the same tables, and share one sort."""
+        return self.once((name, *problem.variables), lambda: SortedValues(problem, name))
+
+    def levels(
+        self, key: Hashable, parameters: Mapping[str, float], make: Callable[[], Levels]
+    ) -> Levels:
+        found = self.once(key, make)
+        return found if found.problem.parameters == parameters else found.at(parameters)
+
+
+class Grids:
+    """Answers are in multiples of the reduction's unit, with each open end at its far knot."""
+
+    def __init__(self, problem: Problem, query: Query, options: Options, shared: Shared) -> None:
+        self.query, self.shared = query, shared
+        reduction = shared.once(query, lambda: KnotReduction(problem, query, shared.values))
+        self.reduction = reduction.at(problem.parameters)
+        self.outcomes = list(self.reduction.outcomes.values())
+        self.has_means = any(each.has_means for each in self.outcomes)
+        self.has_ties = any(each.margins for each in self.outcomes)
+        # The fit is tested once, by `check`, and not again on each grid.
+        self.options = replace(options, significance=0.0)
+        self.plug_in = replace(self.options, estimator="plug-in", level=None)
+
+    def levels(
+        self,
+        count: int,
+        options: Options,
+        for_scores: bool = False,
+        more: Sequence[float] | Floats = (),
+    ) -> Levels:
+        """The relaxed problem on so many knots, and on those that `more` first held.
+
+        Scores vary with a number between two knots, so for a mean they need the rows.
+        """
+        with_rows = (for_scores and self.has_means) or not self.reduction.is_plain_count
+
+        def make() -> Levels:
+            knots = self.reduction.knots(count, more)
+            return Levels(self.reduction.relaxed(knots, with_rows), options)
+
+        key = self.query, count, with_rows, options.estimator, options.level, options.significance
+        return self.shared.levels(key, self.reduction.problem.parameters, make)
+
+    @cached_property
+    def coarsest(self) -> Levels:
+        return self.levels(2, self.options)
+
+    def estimate(self, signs: Sequence[int], clock: Clock) -> Estimate:
+        """Valid bounds on the grid that suits the data. `signs` are the ends that are finite."""
+        best = self._on(2, self.options, clock.share(2))
+        if best.identified or not signs or not self.outcomes:
+            return best
+        if self.coarsest.adjusts:
+            return self._on(_FOR_JUMPS if self.has_ties else _FOR_BENDS, self.options, clock)
+        tables = self.reduction.problem.tables
+        if self.options.estimator == "plug-in" or not all(table.is_sample for table in tables):
+            return self._on(self._finest(clock.share(2)), self.options, clock)
+        return self._cross_fitted(signs, clock)
+
+    def _cross_fitted(self, signs: Sequence[int], clock: Clock) -> Estimate:
+        """The grid whose limits are narrowest. Finer grids tighten the bounds, but add noise."""
+        options = replace(self.options, estimator="cross-fit")
+
+        def width(found: Estimate) -> float:
+            assert found.confidence
+            return sum(-found.confidence.lower if s > 0 else found.confidence.upper for s in signs)
+
+        best, misses = self._on(2, options, clock.share(3)), 0
+        for count in self._counts:
+            # Ties leave the coarsest bins of a comparison with no information at all.
+            if misses == 2 + self.has_ties or not clock.left:
+                break
+            try:
+                found = self._on(count, options, clock.share(3))
+            except (FalsifiedError, TooLargeError):
+                break
+            best, misses = (found, 0) if width(found) < width(best) else (best, misses + 1)
+        return best
+
+    def _finest(self, clock: Clock) -> int:
+        """A knot for each value if they are few, or else the most at which a model has the data."""
+        finest = 2
+        for count in self._counts:
+            try:
+                if self._values > _RESOLUTIONS[-1]:
+                    self.levels(count, self.plug_in).as_observed(clock.share(2))
+            except (FalsifiedError, TooLargeError):
+                break
+            finest = count
+        return finest
+
+    @property
+    def _values(self) -> int:
+        return max((len(each.values.distinct) for each in self.outcomes), default=0)
+
+    @property
+    def _counts(self) -> list[int]:
+        return sorted({min(count, self._values) for count in _RESOLUTIONS} - {1, 2})
+
+    def _on(self, count: int, options: Options, clock: Clock) -> Estimate:
+        levels = self.levels(count, options, for_scores=True)
+        found = levels.answer(clock)
+        if found.estimator == "plug-in":
+            found = replace(found, for_proofs=lambda clock: self.for_proofs(count, (), clock))
+        if found.identified or (count >= self._values and not self.has_ties):
+            return found
+        size = max(levels.problem.variables[each.name].size for each in self.outcomes)
+        size -= sum(self.outcomes[0].is_open) * self.has_means
+        interval = found.interval.without_models("finer knots may narrow the bounds")
+        return replace(found, interval=interval, resolution=size)
+
+    def for_proofs(self, count: int, more: Sequence[float] | Floats, clock: Clock) -> Estimate:
+        """The plug-in on a grid and some decisive knots, in the outcomes' own units."""
+        reduction = self.reduction.unscaled()
+        found = Levels(reduction.relaxed(reduction.knots(count, more)), self.plug_in).answer(clock)
+        names = ", ".join(reduction.outcomes)
+        points = " and ".join(f"{knot:.7g}" for knot in more)
+        notes = []
+        if points and self.has_ties:
+            notes.append(f"The bounds compare the distribution functions of {names} at {points}.")
+        elif points:
+            notes.append(f"The bounds trim {names} at {points}.")
+        if found.solved is None:
+            notes.append(
+                "Ties within a bin count differently for the two ends, so no one program gives "
+                "a proof, a condition number or a comparison of methods."
+            )
+        elif names:
+            notes.append(
+                f"Proofs, models and condition numbers are of {names} on its knots: a value "
+                "between two knots is shared between them in proportion."
+            )
+        return replace(found, notes=tuple(notes))
