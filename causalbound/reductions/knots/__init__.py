@@ -134,15 +134,14 @@ class KnotReduction:
         self, variables: Mapping[str, Variable], tables: list[Table], events: LevelEvents
     ) -> Problem:
         problem, query = self.problem, self.query
-        sides = (False, True) if events.has_ties(query.quantity) else (False,)
-        queries = (
-            replace(
-                query,
-                name=query.name + " (high)" * is_high,
-                quantity=_over(events.quantity(query.quantity, is_high, query.where), self.unit),
-            )
-            for is_high in sides
+        low, high = (
+            _over(events.quantity(query.quantity, is_high, query.where), self.unit)
+            for is_high in (False, True)
         )
+        queries = [replace(query, quantity=low)]
+        if low != high:
+            upper = replace(query, name=f"{query.name} (upper)", quantity=high, side="upper")
+            queries = [replace(queries[0], side="lower"), upper]
         statements = (each for said in problem.statements for each in self._stated(said, events))
         assumptions = (
             replace(each, event=events.event(each.event, surely=not events.is_garbled))

@@ -11,7 +11,7 @@ from causalbound.problem.expression import Arithmetic, Mean, Quantile, Quantity,
 from causalbound.problem.problem import Problem, Query, Statement
 from causalbound.reductions.knots import KnotReduction
 from causalbound.reductions.knots.means import degree
-from causalbound.reductions.knots.outcomes import lines_of, outcomes_in
+from causalbound.reductions.knots.outcomes import focused, lines_of, outcomes_in
 from causalbound.results.bound import Fit
 from causalbound.solve.clock import Clock
 from causalbound.solve.linear import Report
@@ -100,8 +100,7 @@ class NumericAnalysis:
         problem = self.problem
 
         def is_plain(query: Query) -> bool:
-            lines = lines_of(replace(problem, queries=(query,)))
-            return not outcomes_in(lines, problem) and not self.is_composite(query.quantity)
+            return not self.is_composite(query.quantity) and not focused(problem, query)[1]
 
         def make() -> Levels:
             queries = tuple(filter(is_plain, problem.queries))

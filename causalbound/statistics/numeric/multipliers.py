@@ -22,7 +22,7 @@ from causalbound.problem.table import MISSING, Table
 from causalbound.reductions.knots.means import degree, linear_part
 from causalbound.reductions.knots.outcomes import Outcome
 from causalbound.reductions.knots.values import SortedColumn, shifted
-from causalbound.solve.points import Reading
+from causalbound.solve.points import ValueAt
 from causalbound.solve.system import Forms
 from causalbound.statistics.answers import Estimate
 from causalbound.statistics.numeric.levels import signed
@@ -121,7 +121,7 @@ class Multipliers:
         written = translator.quantity(linear_part(self.query.quantity, [name]), {})
         slope = known.substitution()(written, whole=True)
         return (
-            self.sign * Reading(defaultdict(float, self.end.point or {}))(slope) if slope else 0.0
+            self.sign * ValueAt(defaultdict(float, self.end.point or {}))(slope) if slope else 0.0
         )
 
     def crossings(self, event: Threshold, limit: int) -> tuple[Floats, Floats]:
