@@ -7,21 +7,20 @@ import numpy as np
 from causalbound import deadline
 from causalbound.arrays import Bools, Floats, Ints, Sparse
 from causalbound.errors import FailedError
-from causalbound.solve.check import Draws, check, product
+from causalbound.solve.check import Draws, check
 from causalbound.solve.clock import Clock
 from causalbound.solve.highs import Basis, Highs
-from causalbound.tolerances import EPSILON
+from causalbound.tolerances import EPSILON, SAME
 
-__all__ = ["Draws", "ParametricLP", "Solutions", "product"]
-
-# How far a row may be missed, and the gap left, by a draw that counts as settled. An inverted basis
-# loses up to four digits.
-_TOLERANCE = 1e-11
+# How far a row may be missed, and the gap left, by a draw that needs no second solve. An inverted
+# basis loses up to four digits.
+_TOLERANCE = SAME / 100
 # A basis is tried on so many draws first, and on the others only if it settles one of them.
 _TRIAL = 48
 # While the matrix stays as it is, a trial is cheap, and may take so many products.
 _FIXED_TRIAL = 300_000
-_MAX_KEPT = 300
+# With so many rows, a trial takes as long as one warm solve. It grows with their square.
+_ROWS_AT_PAR = 100
 # With more rows than these, a warm start beats inverting a basis: once, or for every draw.
 _MAX_ROWS, _MAX_MOVING_ROWS = 600, 60
 
@@ -32,6 +31,17 @@ class Solutions(NamedTuple):
     bounds: Floats
     points: Floats
     multipliers: Floats
+    # Whether the point meets the rows and reaches the bound.
+    is_tight: Bools
+
+    @staticmethod
+    def blank(shape: tuple[int, int], count: int) -> "Solutions":
+        """No solution yet, for so many draws of an LP with a matrix of this shape."""
+        points, multipliers = (np.zeros((size, count)) for size in shape[::-1])
+        return Solutions(np.full(count, np.nan), points, multipliers, np.zeros(count, dtype=bool))
+
+    def at(self, draws: Bools) -> "Solutions":
+        return Solutions._make(part[..., draws] for part in self)
 
     def put(self, draws: Ints, found: "Solutions") -> None:
         for mine, theirs in zip(self, found, strict=True):
@@ -48,77 +58,83 @@ class ParametricLP:
         self.matrix, self.sign = matrix, sign
         self._highs = Highs(matrix, np.zeros(len(sign)), sign)
         self._loaded = matrix.value
+        # The bases that paid last time, and how many new ones in a row did not.
         self._bases: list[Basis] = []
+        self._misses = self._wait = 0
 
     def minimize(self, draws: Draws, clock: Clock) -> Solutions:
         """The solution at each draw. HiGHS solves only those that no known basis settles."""
         count = max(part.shape[1] for part in draws)
-        bounds, pending = np.full(count, np.nan), np.arange(count)
-        found = Solutions(bounds, *(np.zeros((n, count)) for n in self.matrix.shape[::-1]))
+        found, pending = Solutions.blank(self.matrix.shape, count), np.arange(count)
         is_fixed = draws.values.shape[1] == 1
         tried = max(_TRIAL, _FIXED_TRIAL // len(self.sign) ** 2) if is_fixed else _TRIAL
+        is_small = len(self.sign) <= (_MAX_ROWS if is_fixed else _MAX_MOVING_ROWS)
 
-        def settle(basis: Basis, among: Ints) -> Bools:
-            """Keeps what the basis solves, and returns which of these draws it does not."""
+        def unsettled(basis: Basis, among: Ints) -> Ints:
+            """Keeps the solutions that a basis gives, and returns the draws that it leaves."""
             if settled := self._settled(basis, draws.at(among), len(among)):
                 found.put(among[settled[0]], settled[1])
-            return np.isnan(bounds[among])
+            return among[~found.is_tight[among]]
 
-        def spread(basis: Basis) -> bool:
-            """Tries the basis on the pending draws, and returns whether it settled any."""
+        def pays(basis: Basis) -> bool:
+            """Tries a basis on the pending draws, and returns whether that saved time."""
             nonlocal pending
             trial, rest = pending[:tried], pending[tried:]
-            is_left = settle(basis, trial)
-            if len(rest) and not is_left.all():
-                rest = rest[settle(basis, rest)]
+            left = unsettled(basis, trial)
+            if len(rest) and len(left) < len(trial):
+                rest = unsettled(basis, rest)
             # To the back, so that the next trial is on other draws.
-            pending = np.append(rest, trial[is_left])
-            return not is_left.all()
+            before, pending = len(pending), np.append(rest, left)
+            return before - len(pending) > (len(self.sign) / _ROWS_AT_PAR) ** 2
 
-        limit = _MAX_ROWS if is_fixed else _MAX_MOVING_ROWS
-        is_small = len(self.sign) <= limit
-        for basis in self._bases if is_small else ():
-            if len(pending):
-                spread(basis)
-        # Where bases seldom recur, they are tried ever more rarely.
-        misses = wait = 0
+        if is_small:
+            self._bases = [b for b in self._bases if not len(pending) or pays(b)]
+        solved = []
         while len(pending):
-            first, pending = pending[:1], pending[1:]
-            found.put(first, self._solve(draws.at(first), clock))
-            # A solve that was cut short must not pass for a draw that no model fits.
-            if len(pending) or np.isnan(bounds[first[0]]):
-                if not clock.left:
-                    raise FailedError("the time ran out before every draw was bounded")
-                deadline.check("bounding the draws")
-            wait -= 1
-            if wait < 0 and is_small and len(pending) and not np.isnan(bounds[first[0]]):
-                basis = self._highs.basis()
-                misses = 0 if spread(basis) else misses + 1
-                wait = misses // 4
-                if not misses and len(self._bases) < _MAX_KEPT:
+            first, pending = int(pending[0]), pending[1:]
+            if not self._propose(draws, first, found, clock, 1.0):
+                continue
+            solved.append(first)
+            self._wait -= 1
+            if self._wait < 0 and is_small and len(pending):
+                if pays(basis := self._highs.basis()):
                     self._bases.append(basis)
+                    self._misses = 0
+                else:
+                    # Where bases seldom recur, they are tried ever more rarely.
+                    self._misses += 1
+                    self._wait = self._misses // 2
+        self._verify(draws, solved, found, _TOLERANCE)
+        loose = [draw for draw in solved if not found.is_tight[draw]]
+        loose = [draw for draw in loose if self._propose(draws, draw, found, clock, 1e3)]
+        self._verify(draws, loose, found, SAME)
         return found
 
-    def _solve(self, draw: Draws, clock: Clock) -> Solutions:
-        """The solution of one draw, by HiGHS from its last basis."""
-        matrix, values = self.matrix, draw.values[:, 0]
-        moved = np.flatnonzero(values != self._loaded)
-        self._highs.set_values(matrix.row[moved], matrix.column[moved], values[moved])
-        self._loaded = values
-        found = Solutions(np.full(1, np.nan), *(np.zeros((n, 1)) for n in matrix.shape[::-1]))
-        self._highs.set_target(draw.target[:, 0])
-        for magnification in (1.0, 1e3):
-            proposal = self._highs.solve(draw.cost[:, 0], clock.left, magnification)
-            if not proposal.is_optimal:
-                break
-            point = proposal.columns[:, None]
-            found, is_tight = self._check(draw, point, proposal.multipliers[:, None])
-            if is_tight[0]:
-                break
-            # Multipliers that reach no optimum may be large enough for their rounding to show.
-            rounding = EPSILON * len(self.sign) * np.abs(found.multipliers).sum()
-            found = found._replace(bounds=found.bounds - rounding)
-        return found
+    def _propose(
+        self, draws: Draws, draw: int, found: Solutions, clock: Clock, magnification: float
+    ) -> bool:
+        """Puts HiGHS's point and multipliers for one draw into `found`, if it has an optimum."""
+        values, target, cost = (part[:, min(draw, part.shape[1] - 1)] for part in draws)
+        if len(moved := np.flatnonzero(values != self._loaded)):
+            self._highs.set_values(self.matrix.row[moved], self.matrix.column[moved], values[moved])
+            self._loaded = values
+        self._highs.set_target(target)
+        columns, multipliers, is_optimal = self._highs.solve(cost, clock.left, magnification)
+        # A solve that was cut short must not pass for a draw that no model fits.
+        deadline.check("bounding the draws")
+        if not clock.left:
+            raise FailedError("the time ran out before every draw was bounded")
+        if is_optimal:
+            found.points[:, draw], found.multipliers[:, draw] = columns, multipliers
+        return is_optimal
+
+    def _verify(
+        self, draws: Draws, proposed: list[int], found: Solutions, tolerance: float
+    ) -> None:
+        """Replaces the proposals for some draws by what they prove."""
+        if len(own := np.array(proposed, np.int64)):
+            proposals = found.points[:, own], found.multipliers[:, own]
+            found.put(own, self._check(draws.at(own), *proposals, tolerance))
 
     def _settled(self, basis: Basis, draws: Draws, count: int) -> tuple[Ints, Solutions] | None:
         """The draws at which a basis is both primal and dual feasible, with their optima."""
@@ -146,19 +162,23 @@ class ParametricLP:
         tight = _apply(inverse.transpose(0, 2, 1), draws.cost[basis.basic])
         multipliers = np.zeros((rows, tight.shape[1]))
         multipliers[basis.tight] = tight
-        found, is_tight = self._check(draws, point, multipliers)
-        return places[is_tight], Solutions(*(part[..., is_tight] for part in found))
+        found = self._check(draws, point, multipliers, _TOLERANCE)
+        return places[found.is_tight], found.at(found.is_tight)
 
-    def _check(self, draws: Draws, point: Floats, multipliers: Floats) -> tuple[Solutions, Bools]:
+    def _check(
+        self, draws: Draws, point: Floats, multipliers: Floats, tolerance: float
+    ) -> Solutions:
         """The bound that the multipliers prove, and whether the point fits and reaches it."""
         point = np.fmin(np.fmax(point, 0.0), 1.0)
         multipliers, bound, value, shortfall = check(
             self.matrix, self.sign, draws, point, multipliers, _least_in_unit_box
         )
-        is_reached = np.abs(value - bound) <= _TOLERANCE * np.abs(draws.cost).max(axis=0)
-        is_tight = (shortfall.max(axis=0) <= _TOLERANCE) & is_reached
+        is_reached = np.abs(value - bound) <= tolerance * np.abs(draws.cost).max(axis=0)
+        is_tight = (shortfall.max(axis=0) <= tolerance) & is_reached
+        # Multipliers that reach no optimum may be large enough for their rounding to show.
+        rounding = EPSILON * len(self.sign) * np.abs(multipliers).sum(axis=0)
         multipliers = np.broadcast_to(multipliers, (len(self.sign), len(is_tight)))
-        return Solutions(np.broadcast_to(bound, is_tight.shape), point, multipliers), is_tight
+        return Solutions(bound - rounding * ~is_tight, point, multipliers, is_tight)
 
 
 def _least_in_unit_box(costs: Floats) -> Floats:

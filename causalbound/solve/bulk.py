@@ -39,7 +39,8 @@ class Bulk:
     ) -> tuple[Floats, Floats]:
         """The lower and upper bounds, at inputs whose last axis is of draws.
 
-        Both are NaN for a draw that no model fits, or at which the query is undefined.
+        They are sharp. Both are NaN for a draw that no model fits, at which the query is undefined,
+        or whose solution failed the check.
         """
         weights, parameters = weights or {}, parameters or {}
         count = max(
@@ -67,10 +68,11 @@ class Bulk:
         return self._ratio_range(lp, above, below[0], clock)
 
     def _least(self, lp: Draws, form: Floats, clock: Clock) -> tuple[Floats, Floats]:
-        """The minimum, and the flow that reaches it followed by a 1."""
+        """The minimum or NaN, and the flow that reaches it followed by a 1."""
         assert self._layout
         found = self._layout.blocks.minimize(lp, form, clock)
-        return found.bounds, np.vstack([found.points, np.ones(form.shape[1])])
+        bounds = np.where(found.is_tight, found.bounds, np.nan)
+        return bounds, np.vstack([found.points, np.ones(form.shape[1])])
 
     def _ratio_range(
         self, lp: Draws, above: Floats, below: Floats, clock: Clock
@@ -79,6 +81,8 @@ class Bulk:
         (least, at_least), (most, at_most) = (self._least(lp, f, clock) for f in (below, -below))
         is_positive, is_negative = -most > _ZERO, least < -_ZERO
         sign, start = np.where(is_negative, -1.0, 1.0), np.where(is_negative, at_least, at_most)
+        is_positive &= ~np.isnan(least)
+        is_negative &= ~np.isnan(most)
         # A denominator of either sign leaves only the trivial bounds.
         lower = np.where(is_positive & is_negative, -np.inf, np.nan)
         upper, some = -lower, np.flatnonzero(is_positive != is_negative)

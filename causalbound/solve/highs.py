@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import highspy
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from causalbound import deadline
 from causalbound.arrays import Floats, Ints, Sparse
@@ -140,17 +141,16 @@ class Highs:
         solution = solver.getSolution()
         columns = solution.col_value if solution.value_valid else np.zeros(self.columns)
         multipliers = solution.row_dual if solution.dual_valid else np.zeros(len(self.target))
-        return Proposal(
-            np.nan_to_num(columns) / magnification,
-            np.nan_to_num(multipliers) / scale,
-            self._is_feasible,
-        )
+        found = _numbers(columns) / magnification, _numbers(multipliers) / scale
+        return Proposal(*found, self._is_feasible)
 
     def basis(self) -> Basis:
         """The basis at which the last solve stopped."""
-        found, basic = self._solver.getBasis(), highspy.HighsBasisStatus.kBasic
-        tight = np.flatnonzero([status != basic for status in found.row_status])
-        return Basis(tight, np.flatnonzero([status == basic for status in found.col_status]))
+        # Rows in the basis are numbered from -1 down.
+        basic = self._solver.getBasicVariables()[1].astype(np.int64)
+        is_tight = np.ones(len(self.target), dtype=bool)
+        is_tight[~basic[basic < 0]] = False
+        return Basis(np.flatnonzero(is_tight), basic[basic >= 0])
 
     def correction(self, reduced_costs: Floats) -> Floats:
         """What to add to the multipliers of an optimum, so that its basic columns cost nothing.
@@ -162,7 +162,7 @@ class Highs:
         residual = np.where(basic >= 0, reduced_costs[np.maximum(basic, 0)], 0.0)
         size = float(np.abs(residual).max()) or 1.0
         solved: Floats = self._solver.getBasisTransposeSolve(residual / size)[1]
-        return np.nan_to_num(solved) * size
+        return _numbers(solved) * size
 
     def _run(self) -> highspy.HighsModelStatus:
         """Python hears Ctrl-C only in its own code, so a long solve runs in another thread.
@@ -220,7 +220,14 @@ def _run_as_guest(solver: Any) -> highspy.HighsModelStatus:
     return status
 
 
-def _first(count: int) -> "np.typing.NDArray[np.int32]":
+def _numbers(values: ArrayLike) -> Floats:
+    """HiGHS's values as an array, with zeros for those that are not finite."""
+    found = np.array(values, dtype=float)
+    found[~np.isfinite(found)] = 0.0
+    return found
+
+
+def _first(count: int) -> NDArray[np.int32]:
     return np.arange(count, dtype=np.int32)
 
 

@@ -69,7 +69,12 @@ class Interval:
         least, most = sorted((least, most))
 
         def cut(end: End, outer: float) -> End:
-            inner = None if end.inner is None else min(max(end.inner, least), most)
+            if end.inner is None:
+                return replace(end, outer=outer)
+            inner = min(max(end.inner, least), most)
+            if not math.isclose(inner, end.inner, rel_tol=SHARP_WITHIN, abs_tol=SHARP_WITHIN):
+                # What lies outside a proven range is no model, and must not make an end sharp.
+                return replace(end, outer=outer, inner=None, witness=None, point=None)
             return replace(end, outer=outer, inner=inner)
 
         return replace(self, lower=cut(self.lower, least), upper=cut(self.upper, most))

@@ -141,14 +141,15 @@ class Blocks:
     def minimize(self, lp: Draws, form: Floats, clock: Clock) -> Solutions:
         """The solution at each draw. `form` has the cost of each column, and then a constant."""
         count = form.shape[1]
-        found = Solutions(form[-1].copy(), *(np.zeros((n, count)) for n in self.shape[::-1]))
+        found = Solutions.blank(self.shape, count)
+        found.bounds[:], found.is_tight[:] = form[-1], True
         for solver, (places, rows, columns) in self._by_shape:
             parts = lp.values[places], lp.target[rows], form[columns]
             each = solver.minimize(Draws(*(_side_by_side(part, count) for part in parts)), clock)
-            shape = (rows.shape[1], count) if len(each.bounds) > 1 else (1, 1)
-            found.bounds[:] += np.broadcast_to(
-                each.bounds.reshape(shape), (rows.shape[1], count)
-            ).sum(axis=0)
+            whole = rows.shape[1], count
+            shape = whole if len(each.bounds) > 1 else (1, 1)
+            found.bounds[:] += np.broadcast_to(each.bounds.reshape(shape), whole).sum(axis=0)
+            found.is_tight[:] &= each.is_tight.reshape(shape).all(axis=0)
             found.points[columns] = each.points.reshape(len(columns), *shape)
             found.multipliers[rows] = each.multipliers.reshape(len(rows), *shape)
         return found

@@ -7,6 +7,7 @@ from causalbound import bound
 from causalbound.solve.bulk import Bulk
 from causalbound.solve.clock import Clock
 from causalbound.solve.highs import Highs, Proposal
+from causalbound.solve.interval import End, Interval
 from causalbound.solve.linear import linear_range
 from causalbound.solve.polytope import InfeasibleError, Polytope
 from tests.solve.test_engines import program_of, study
@@ -89,7 +90,7 @@ def test_a_false_proposal_never_narrows_a_range_or_passes_for_a_model(monkeypatc
 
 @pytest.mark.parametrize("solver", FALSE_SOLVERS)
 @pytest.mark.parametrize("spec", SPECS)
-def test_a_false_proposal_never_narrows_the_range_of_a_draw(monkeypatch, spec, solver):
+def test_a_false_proposal_gives_a_draw_its_true_range_or_none(monkeypatch, spec, solver):
     program = program_of(SPECS[spec])
     table = program.rows[0].origin.table
     weights = {table: table.weights[:, None] * np.random.default_rng(0).uniform(1, 1.1, (8, 5))}
@@ -97,7 +98,10 @@ def test_a_false_proposal_never_narrows_the_range_of_a_draw(monkeypatch, spec, s
     monkeypatch.setattr(Highs, "solve", FALSE_SOLVERS[solver])
     lower, upper = Bulk(program).ranges(weights)
     assert not np.isnan(low).any()
-    assert not (lower > low + 1e-9).any() and not (upper < high - 1e-9).any()
+    is_given = ~np.isnan(lower)
+    assert np.r_[lower[is_given], upper[is_given]] == pytest.approx(
+        np.r_[low[is_given], high[is_given]]
+    )
 
 
 @pytest.mark.parametrize("solver", FALSE_SOLVERS)
@@ -118,3 +122,9 @@ def test_a_solver_that_fails_is_named_as_the_cause(monkeypatch):
     (answer,) = result.queries
     assert result.status == "ok" and not answer.sharp
     assert "LP solver" in answer.notes[0]
+
+
+def test_a_model_outside_a_proven_range_does_not_make_an_end_sharp():
+    found = Interval(End(-3.0, -1.5), End(2.0 + 1e-9, 2.0 + 1e-9)).within(1.0, 2.0)
+    assert (found.lower.outer, found.lower.inner) == (1.0, None)
+    assert found.upper.is_sharp
