@@ -36,8 +36,6 @@ class Table:
     is_sample: bool
     # For probabilities: how far each weight may be from the truth, given its digits.
     rounding: Floats | None = None
-    # Under survey weights: the effective number of units in each cell, taken by itself.
-    units: Floats | None = None
     # The level of each fixed condition, by column position.
     fixed: Mapping[int, int] = field(default_factory=dict)
     # What the reader should be told, such as how many rows have missing cells or were dropped.
@@ -70,13 +68,13 @@ class Table:
             sample, cells=Sparse(shares.row[kept], position, shares.value[kept], shape)
         )
         if not sample.is_weighted:
-            return replace(self, cells=cells, weights=mass, units=None, sample=sample)
+            return replace(self, cells=cells, weights=mass, sample=sample)
         strata = cells[:, : self.conditions]
         # A row of unknown stratum has to stay comparable with the rows of every stratum.
         stratum, each = group_rows(strata[:, :0] if (strata == MISSING).any() else strata)
         factor = sum_by(stratum, mass, len(each)) / sum_by(stratum, squares, len(each))
         weights = mass * factor[stratum]
-        return replace(self, cells=cells, weights=weights, units=mass**2 / squares, sample=sample)
+        return replace(self, cells=cells, weights=weights, sample=sample)
 
     @property
     def rows(self) -> Sample:

@@ -38,10 +38,6 @@ class Scale:
     # False if its last level stands for empty cells, which are neither above nor below the others.
     has_order: bool = True
 
-    @property
-    def is_numeric(self) -> bool:
-        return self.has_number_labels
-
     @cached_property
     def _exact(self) -> Mapping[str, int]:
         return {label: level for level, label in enumerate(self.variable.labels)}
