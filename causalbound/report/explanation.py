@@ -72,8 +72,9 @@ def _roles(premises: Sequence[tuple[Role, ...]]) -> Iterator[Paragraph]:
     lines = []
     for roles in premises:
         said, without = roles[0].assumption, " to ".join(number(role.without) for role in roles)
+        is_unknown = roles[0].without is None
         if any(role.binds for role in roles):
-            lines.append((0, "Binds: ", f"{said}; without it, {without}"))
+            lines.append((0, "Binds: ", said if is_unknown else f"{said}; without it, {without}"))
         elif any(role.binds is None for role in roles):
             lines.append((1, "Not settled: ", said))
         else:

@@ -105,7 +105,7 @@ class Role:
 
     assumption: str
     binds: bool | None
-    # The end with this one alone dropped. It may be infinite.
+    # The end with this one alone dropped. It may be infinite, and is None for a numeric outcome.
     without: float | None
 
 

@@ -7,7 +7,7 @@ from causalbound.model.program import Program
 from causalbound.plan import Identified, Linear, Nonlinear, Plan, plan
 from causalbound.plan.identified import by_expression
 from causalbound.problem.extent import extent
-from causalbound.problem.problem import Query
+from causalbound.problem.problem import Problem, Query
 from causalbound.problem.text import text
 from causalbound.results.explanation import Explanation, Proof, Reason, Witness
 from causalbound.solve.clock import Clock
@@ -26,7 +26,7 @@ def explain(model: Fitted, query: Query, found: Interval, clock: Clock) -> Expla
     found, route = found.within(*extent(query.quantity, model.observed)), plan(model, query)
     responses = Responses(model.evidence.vocabulary.entries)
     proofs = _proofs(model, route, found, responses, clock.share(3))
-    notes = [_why_no_proof(route)] if None in proofs else []
+    notes = [_why_no_proof(route, model.observed)] if None in proofs else []
     witnesses = _witnesses(model, query, found, responses, clock.share(2), notes)
     if model.fit.fitted:
         notes.append("The data were moved onto the model; all of this is about the moved data.")
@@ -59,7 +59,7 @@ def _proofs(
     """The proofs of both ends. Those of a point are one equation, each with its own certificate."""
     problem, query = model.observed, route.query
     duals: list[Proof | None] = [None, None]
-    if isinstance(route, Linear) and route.program.atoms:
+    if isinstance(route, Linear) and route.program.atoms and not _has_open_range(problem):
         duals = DualProofs(model, route, responses).both(found, clock)
     if not found.is_point:
         return duals
@@ -76,7 +76,14 @@ def _proofs(
     return [replace(shared, certificate=each.certificate if each else None) for each in duals]
 
 
-def _why_no_proof(route: Plan) -> str:
+def _has_open_range(problem: Problem) -> bool:
+    """Whether a knot far from the data stands in for an infinite end of a range."""
+    return any(each.knots and each.knots.open_levels for each in problem.variables.values())
+
+
+def _why_no_proof(route: Plan, problem: Problem) -> str:
+    if _has_open_range(problem):
+        return "A proof is shown only for an outcome whose range is declared."
     if isinstance(route, Nonlinear):
         return (
             "The problem is polynomial: its bounds come from a search over ranges, which leaves no "

@@ -108,8 +108,8 @@ def by_strata(
 
 
 def _rounded(number: float) -> float:
-    """The number to a few significant digits, but with all those before the point."""
-    return float(f"{number:.{max(SHOWN_DIGITS, len(f'{abs(number):.0f}'))}g}")
+    """The number to a few significant digits. A large one keeps decimals, as terms may cancel."""
+    return float(f"{number:.{SHOWN_DIGITS - 1}{'e' if abs(number) < 1 else 'f'}}")
 
 
 def _shares(table: Table, columns: list[int]) -> dict[tuple[int, ...], float]:

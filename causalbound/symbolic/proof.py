@@ -10,7 +10,7 @@ import numpy as np
 from causalbound.arrays import Floats
 from causalbound.errors import FailedError, TooLargeError, UndefinedError
 from causalbound.model.entries import COMPLETION, EVERYONE
-from causalbound.model.facts import Fact
+from causalbound.model.facts import Fact, Imputed
 from causalbound.model.polynomial import ONE, Polynomial
 from causalbound.model.program import Program, Row
 from causalbound.model.quantities import Translator
@@ -178,6 +178,12 @@ def _shortened(rows: Sequence[Row], multipliers: Floats, proven: float) -> Float
 def _cell(row: Row) -> Fact | None:
     """The fact, if the row only sets a linear form to its value."""
     fact = row.origin
+    if isinstance(fact, Imputed) and fact.mass.is_constant and fact.total.key == ONE.key:
+        # No incomplete row can be in this cell, so its share is known.
+        table, cell = fact.table, fact.cell
+        block = tuple(range(table.conditions, len(cell))), tuple(range(table.conditions))
+        fact = Fact(fact.event, fact.given, fact.mass.constant, 0.0, False, table, (block,), cell)
+        return fact if fact.given.key == ONE.key and row.polynomial.is_linear else None
     if isinstance(fact, Fact) and fact.given.key == ONE.key and fact.event.is_linear:
         return None if EVERYONE in fact.event.terms else fact
     return None

@@ -34,8 +34,14 @@ def roles(
             unknown = Role(assumption=premise, binds=None, without=None)
             yield unknown, unknown
         else:
-            lower = _role(premise, found.lower, wider.lower, 1)
-            yield lower, _role(premise, -found.upper, -wider.upper, -1)
+            pair = (
+                _role(premise, found.lower, wider.lower, 1),
+                _role(premise, -found.upper, -wider.upper, -1),
+            )
+            # The knots were chosen for these ends, and would misstate any others.
+            is_on_knots = any(variable.knots for variable in problem.variables.values())
+            lower, upper = (replace(r, without=None) if is_on_knots else r for r in pair)
+            yield lower, upper
 
 
 def _without(premise: str, model: CompiledProblem, query: Query, clock: Clock) -> Interval | None:

@@ -163,6 +163,13 @@ def test_an_order_among_many_levels_checks_out(more):
     assert check(spec | more) == 4
 
 
+def test_a_proof_names_the_cells_that_no_incomplete_row_can_be_in():
+    data = [*rows("XY", [[30, 20], [10, 40]]), {"X": 0, "Y": "NA", "count": 25}]
+    found = reasons({"graph": BOW, "data": data, "query": "P(Y(X=1) = 1)"})
+    assert found.lower.proof.expression in ("P(X=1, Y=1)", "1 - P(X=0) - P(X=1, Y=0)")
+    assert found.lower.bound == pytest.approx(40 / 125)
+
+
 @pytest.mark.parametrize("width", [50, 80])
 def test_a_witness_keeps_its_columns_on_a_narrow_screen(width):
     result, screen = causalbound.bound(SPECS / "influenza.yaml", explain=True), Screen(width)
