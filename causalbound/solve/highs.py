@@ -26,7 +26,7 @@ _OPTIONS = {
 _PRIMAL_SIMPLEX, _DUAL_SIMPLEX = 4, 1
 # Presolve costs more than it saves on fewer columns.
 _PRESOLVE_FROM = 300
-# From this many rows, the interior point method beats even a warm simplex, whose time is quadratic.
+# From this many rows, the interior point method beats simplex, whose time is quadratic.
 _INTERIOR_FROM = 3_500
 # With fewer entries, a solve is over within a second or so.
 _THREAD_FROM = 25_000
@@ -75,8 +75,8 @@ class Highs:
             rows, *self._row_bounds(), 0, np.zeros(rows, np.int32), none, target[:0]
         )
         self.columns = 0
-        # Whether the last basis is still feasible, and whether HiGHS has older bounds than ours.
-        self._is_feasible = self._has_old_bounds = False
+        # Whether a solve left a basis, that is still feasible, and HiGHS's bounds are out of date.
+        self._has_basis = self._is_feasible = self._has_old_bounds = False
         self.add_columns(matrix)
 
     def add_columns(self, matrix: Sparse) -> None:
@@ -131,13 +131,17 @@ class Highs:
         solver.setOptionValue("time_limit", solver.getRunTime() + seconds)
         strategy = _PRIMAL_SIMPLEX if self._primal or self._is_feasible else _DUAL_SIMPLEX
         solver.setOptionValue("simplex_strategy", strategy)
-        is_interior = len(self.target) >= _INTERIOR_FROM and magnification == 1 and not self._primal
+        # New right sides move the optimum little, so simplex from the last basis is quick for them.
+        is_near = self._has_basis and not self._is_feasible
+        is_large = len(self.target) >= _INTERIOR_FROM
+        is_interior = is_large and magnification == 1 and not self._primal and not is_near
         solver.setOptionValue("solver", "ipm" if is_interior else "simplex")
         if (status := self._run()) not in _FINAL:
             # A basis that was good for other numbers can be too ill-conditioned to start from.
             solver.clearSolver()
             status = self._run()
         self._is_feasible = status == _Status.kOptimal
+        self._has_basis |= self._is_feasible
         solution = solver.getSolution()
         columns = solution.col_value if solution.value_valid else np.zeros(self.columns)
         multipliers = solution.row_dual if solution.dual_valid else np.zeros(len(self.target))
