@@ -64,7 +64,7 @@ def compare(model: Fitted, query: Query, clock: Clock) -> Comparison:
 def _exact(method: Method, model: Fitted, query: Query, clock: Clock) -> Interval:
     """With a solver of its own, so that its time includes building the LP."""
     solver = Solver(model.solver.constraints, method)
-    solver.is_complete = model.solver.is_complete
+    solver.is_complete, solver.doubt = model.solver.is_complete, model.solver.doubt
     return plan(replace(model, solver=solver), query).bounds(clock)
 
 

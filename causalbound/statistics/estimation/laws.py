@@ -12,8 +12,8 @@ from causalbound.problem.table import Table
 from causalbound.statistics.estimation.folds import Split, split, whole
 from causalbound.statistics.estimation.population import TRACE, Grid, Population
 
-# The splits of a table follow from its size, not from the clock, so that an answer repeats.
-_MIN_SPLITS, _MAX_SPLITS, _SPLIT_WORK = 2, 32, 16_000
+# Each split solves LPs and scores every row, and more splits leave less to the seed.
+_MIN_SPLITS, _MAX_SPLITS, _SPLIT_WORK, _SPLIT_ROWS = 2, 32, 16_000, 100_000
 # The strengths, in units, among which held-out loss chooses that of a prior.
 _STRENGTHS = 2.0 ** np.arange(1, 14, 1.5)
 # So many responses of an arm get half a unit at least. More of them share that much.
@@ -92,8 +92,7 @@ def stratified_laws(
     no model of them can be wrong.
     """
     random, count = np.random.default_rng(seed), 1 if strata is None else int(strata.max()) + 1
-    cost = sum(max(count * len(g.counts), len(g.rows.mass)) for g in population.grids)
-    repeats = int(np.clip(_SPLIT_WORK // cost, _MIN_SPLITS, _MAX_SPLITS))
+    repeats = _splits(population, count)
     splits: list[list[Pieces]] = [[] for _ in range(repeats)]
     tables = []
     for grid in population.grids:
@@ -108,6 +107,14 @@ def stratified_laws(
         laws = _responses(held_out[:, ::-1], held_out) * _normalised(arms + TRACE)[..., None]
         tables.append(_by_column(laws.reshape(-1, *grid.shape)))
     return _tabulated(population, splits, tables)
+
+
+def _splits(population: Population, strata: int) -> int:
+    """It follows from the size of the problem, not from the clock, so that an answer repeats."""
+    cells = sum(len(grid.counts) for grid in population.grids)
+    rows = sum(len(grid.rows.mass) for grid in population.grids)
+    by_programs = np.clip(_SPLIT_WORK // (strata * cells**1.25), 2 * _MIN_SPLITS, _MAX_SPLITS)
+    return int(min(by_programs, max(_SPLIT_ROWS // max(rows, strata * cells), _MIN_SPLITS)))
 
 
 def _tabulated(population: Population, splits: list[list[Pieces]], tables: list[Floats]) -> Laws:

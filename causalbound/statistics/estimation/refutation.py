@@ -20,11 +20,11 @@ def tested(cross_fit: CrossFit, problem: Problem, significance: float) -> Fit:
     is_table = not any(variable.numeric for variable in problem.variables.values())
     evidence = outline(problem) if is_table and not cross_fit.study.uses_regressions else None
     of_rows, reason = _of_rows(cross_fit)
-    of_independences = check_independences(evidence, significance / 2) if evidence else None
-    tests = [each for each in (of_rows, of_independences) if each is not None]
     # Bonferroni's correction, for the two kinds of misfit.
-    p_value = min(len(tests) * min(tests), 1.0) if tests else None
-    if p_value is not None and of_rows is not None and len(tests) * of_rows < significance:
+    p_value = check_independences(evidence, significance, tests=2) if evidence else None
+    if of_rows is not None:
+        p_value = of_rows if p_value is None else min(2 * of_rows, p_value)
+    if p_value is not None and p_value < significance:
         raise FalsifiedError(rejection(reason, p_value, significance))
     if evidence:
         return describe(evidence, {}, p_value, complete=False)
