@@ -42,6 +42,26 @@ def unconditioned(problem: Problem) -> Conditioned:
     return Conditioned(problem, {}, {})
 
 
+def on_covariates(problem: Problem) -> Conditioned | None:
+    """The problem given its covariates, if its strata then share no constraint."""
+    usable = _usable(problem)
+    names = {
+        *problem.covariates,
+        *([] if problem.statements else _like_covariates(problem, usable)),
+    }
+    is_apart = all(said.per_stratum for said in problem.statements)
+    return _conditioned(problem, names) if is_apart and names and names <= usable else None
+
+
+def _like_covariates(problem: Problem, usable: set[str]) -> set[str]:
+    """The drawn variables that are no instrument: they reach all that latents or causes reach."""
+    graph = problem.graph
+    confounded = frozenset().union(*graph.latents)
+    caused = {name for name in graph.order if graph.parents[name] or name in confounded} - usable
+    found = {name for name in usable - confounded if caused <= set(graph.children[name])}
+    return {name for name in found if graph.ancestors([name]) <= found | set(problem.covariates)}
+
+
 def conditionings(problem: Problem) -> Iterator[Conditioned]:
     """Valid ways to condition a problem. The last is the one to take if none identifies it.
 
@@ -58,7 +78,9 @@ def conditionings(problem: Problem) -> Iterator[Conditioned]:
     drawn = set() if problem.statements else usable & relevant
     confounded = frozenset().union(*graph.latents) - listed
     clean = {name for name in drawn if not graph.ancestors([name]) & confounded}
-    fallback = listed | (drawn & graph.ancestors(numeric | (drawn & named)))
+    fallback = listed | (
+        drawn & graph.ancestors(numeric | (drawn & named) | _like_covariates(problem, drawn))
+    )
     tried = [listed | drawn, listed | clean, listed | (drawn & named)]
     for chosen in [*(each for each in _distinct(tried) if each != fallback), fallback]:
         hidden = (numeric | (lacking & relevant - _mediators(problem))) - chosen

@@ -6,7 +6,7 @@ bound and moves it inwards, so `auto` keeps the plug-in only where that bias is 
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from causalbound.errors import InvalidError
@@ -16,13 +16,15 @@ from causalbound.reductions.conditioning import Conditioned
 from causalbound.reductions.projection import without_bystanders
 from causalbound.results.bound import Fit
 from causalbound.solve.clock import Clock
+from causalbound.solve.interval import Interval
 from causalbound.solve.linear import Report
 from causalbound.statistics.answers import Estimate, Options
 from causalbound.statistics.fit import Fitted, fitted
-from causalbound.statistics.thinness import is_ample
+from causalbound.statistics.thinness import has_many_strata, is_ample
 
 if TYPE_CHECKING:
     from causalbound.statistics.estimation.estimator import SampleEstimator
+    from causalbound.statistics.stratified import StratifiedTable
 
 
 class Analysis:
@@ -38,36 +40,39 @@ class Analysis:
         return Analysis(replace(self.problem, parameters=values), self.options, self._like or self)
 
     def check(self, clock: Clock) -> Fit:
-        if self._fit is None:
-            self._fit = self._fitted(clock).fit if self._takes_table else self._estimator.test()
+        if self._fit is None and not self._takes_table:
+            self._fit = self._estimator.test()
+        elif self._fit is None:
+            self._fit = (self._strata and self._strata.fit) or self._fitted(clock).fit
         return self._fit
 
     def answer(self, query: Query, clock: Clock, report: Report = None) -> Estimate:
         if self.would_cross_fit(query, clock):
             return self._estimator.cross_fitted(query)
-        model, level = self._fitted(clock), self.options.level
+        if self._strata and (found := self._strata.bounds(query, clock)):
+            estimate = replace(_plug_in(found), for_proofs=partial(self._at_fit, query))
+        else:
+            estimate = self._at_fit(query, clock.share(1 + bool(self.options.level)), report)
+        if self.options.level is None or estimate.confidence:
+            return estimate
+        return self._estimator.with_limits(estimate, query)
+
+    def _at_fit(self, query: Query, clock: Clock, report: Report = None) -> Estimate:
+        """The plug-in, unless it would owe its answer to the fit."""
+        model = self._fitted(clock)
         if model.is_moved and not self._takes_table:
             return self._estimator.cross_fitted(query)
         route = plan(model, query)
-        found = route.bounds(clock.share(1 + bool(level)), report)
-        estimate = Estimate(
-            interval=found, estimator="plug-in", identified=found.is_point, solved=(model, query)
-        )
-        if (
-            model.is_moved
-            and found.is_point
-            and self._is_sample
-            and not isinstance(route, Identified)
-        ):
-            estimate = self._estimator.without_noise(estimate, query)
-        if level is None or estimate.confidence:
-            return estimate
-        return self._estimator.with_limits(estimate, query, model)
+        estimate = replace(_plug_in(route.bounds(clock, report)), solved=(model, query))
+        is_suspect = model.is_moved and self._is_sample and not isinstance(route, Identified)
+        if is_suspect and estimate.identified:
+            return self._estimator.without_noise(estimate, query)
+        return estimate
 
     def as_observed(self, query: Query, clock: Clock) -> Estimate:
         """The plug-in with no fit and no test. Raises FalsifiedError if no model has the data."""
-        found = plan(compile_problem(self.problem, self.options.method), query).bounds(clock)
-        return Estimate(interval=found, estimator="plug-in", identified=found.is_point)
+        compiled = compile_problem(self.problem, self.options.method)
+        return _plug_in(plan(compiled, query).bounds(clock))
 
     def would_cross_fit(self, query: Query, clock: Clock) -> bool:
         if self._takes_table:
@@ -112,6 +117,14 @@ class Analysis:
         return bool(tables) and all(table.is_sample for table in tables)
 
     @cached_property
+    def _strata(self) -> "StratifiedTable | None":
+        if not has_many_strata(self.problem) or self.options.method != "diagram":
+            return None
+        from causalbound.statistics.stratified import StratifiedTable
+
+        return StratifiedTable(self.problem)
+
+    @cached_property
     def _estimator(self) -> "SampleEstimator":
         from causalbound.statistics.estimation.estimator import SampleEstimator
 
@@ -125,3 +138,7 @@ class Analysis:
             significance = own.significance if self._takes_table else 0.0
             self._model = fitted(self.problem, own.method, clock, significance, own.seed)
         return self._model
+
+
+def _plug_in(found: Interval) -> Estimate:
+    return Estimate(interval=found, estimator="plug-in", identified=found.is_point)

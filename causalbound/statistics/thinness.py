@@ -12,11 +12,20 @@ from causalbound.problem.table import MISSING, Table
 _FEW_CELLS = 32
 # With so many units in a cell, noise moves a bound by about a hundredth at most.
 _AMPLE_UNITS = 1000
+# With fewer strata, one LP for all takes less time than importing the means to share it.
+_MANY_STRATA = 256
 
 
 def is_ample(problem: Problem) -> bool:
     """Whether every table is exact, has few cells, or has ample units in its thinnest arm."""
     return all(not table.is_sample or _is_ample(table, problem) for table in problem.tables)
+
+
+def has_many_strata(problem: Problem) -> bool:
+    """Whether a table may have strata that are better solved as draws of one program."""
+    tables = [table for table in problem.tables if len(table.cells) >= _MANY_STRATA]
+    arms = (table.cells[:, arm_columns(table, problem)] for table in tables)
+    return any(len(group_rows(each)[1]) >= _MANY_STRATA for each in arms)
 
 
 def _is_ample(table: Table, problem: Problem) -> bool:

@@ -21,7 +21,6 @@ from causalbound.statistics.estimation.programs import NotLinearError
 from causalbound.statistics.estimation.refutation import tested
 from causalbound.statistics.estimation.study import Study, study_of
 from causalbound.statistics.estimation.unfilled import at_data
-from causalbound.statistics.fit import Fitted
 
 T = TypeVar("T")
 # The plug-in is kept if it lies inside the cross-fitted end by less than this share of the way to
@@ -125,10 +124,10 @@ class SampleEstimator:
             return self.cross_fitted(query)
         return replace(estimate, identified=False)
 
-    def with_limits(self, estimate: Estimate, query: Query, model: Fitted) -> Estimate:
+    def with_limits(self, estimate: Estimate, query: Query) -> Estimate:
         """A plug-in answer with limits that hold it."""
         found, logical = estimate.interval, self._logical(query)
-        plug_in = PlugIn(found.lower, found.upper, model)
+        plug_in = PlugIn(found.lower, found.upper, estimate.solved[0] if estimate.solved else None)
         try:
             scored = self._first(
                 lambda fit: fit.scored(query.quantity, logical, self._level, plug_in), False
