@@ -1,7 +1,8 @@
 """`bound`: the narrowest interval that the graph, the data and the assumptions allow."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -78,6 +79,12 @@ def _require_among(option: str, value: str, choices: Sequence[str]) -> None:
         raise InvalidError(f"there is no {option} {value!r}; use one of {', '.join(choices)}")
 
 
+def _is_narrower(new: Bound, old: Bound) -> bool:
+    if new.lower is None or new.upper is None or old.lower is None or old.upper is None:
+        return False
+    return bool(new.sharp) or (new.lower >= old.lower and new.upper <= old.upper)
+
+
 @dataclass
 class _Job:
     problem: Problem
@@ -86,6 +93,8 @@ class _Job:
     wanted: extras.Wanted
     progress: Callable[[Bound], None]
     interrupted: bool = False
+    # The seconds that each query had whose search they cut short.
+    cut_short: dict[str, float] = field(default_factory=dict)
 
     @cached_property
     def _nulls(self) -> dict[str, float]:
@@ -110,19 +119,29 @@ class _Job:
             if sweeper is None or not sweeper.has_model(clock):
                 raise
             refusal = error
-        answers = []
-        for done, query in enumerate(queries):
-            solve = partial(self._answer, refusal, sweeper, clock.share(len(queries) - done))
-            answers.append(frame.answer(Bound, query, solve))
-            self.progress(answers[-1])
-        has_limits = any(answer.ci_method for answer in answers)
+        answers = {query.name: Bound(name=query.name, query=query.text) for query in queries}
+        for again in (False, True):
+            # A search that ran out of its share gets what the quick queries left.
+            waiting = [q for q in queries if not again or self._is_worth_more(q, clock)]
+            for done, query in enumerate(waiting):
+                share = clock.share(len(waiting) - done)
+                found = frame.answer(Bound, query, partial(self._answer, refusal, sweeper, share))
+                if not again or _is_narrower(found, answers[query.name]):
+                    answers[query.name] = found
+                self.progress(answers[query.name])
+            self.progress = lambda _: None
+        has_limits = any(answer.ci_method for answer in answers.values())
         return BoundResult(
-            queries=tuple(answers),
+            queries=tuple(answers.values()),
             fit=fit,
             ci_level=self.wanted.ci or (DEFAULT_LEVEL if has_limits else None),
             swept=sweep[0] if sweep else None,
             interrupted=self.interrupted,
         )
+
+    def _is_worth_more(self, query: Query, clock: Clock) -> bool:
+        had = self.cut_short.get(query.name, math.inf)
+        return not self.interrupted and clock.left / (len(self.cut_short) or 1) > 1.5 * had
 
     def _answer(
         self,
@@ -144,6 +163,7 @@ class _Job:
         try:
             if not refusal:
                 share = clock.share(1 + self.wanted.count + 2 * bool(sweeper))
+                seconds = clock.left
                 try:
                     estimate = self.analyst.answer(query, share, report)
                 except UndefinedError as error:
@@ -153,6 +173,10 @@ class _Job:
                 else:
                     stop = _UNREACHED if share.left else "time ran out"
                     answer = self._bound(query, estimate, stop)
+                    if not (
+                        answer.sharp or share.left or sweeper or estimate.estimator != "plug-in"
+                    ):
+                        self.cut_short[query.name] = seconds
                     self.progress(answer)
                     own = clock.share(1 + bool(sweeper))
                     answer = extras.add(answer, self.wanted, estimate, own)

@@ -55,6 +55,8 @@ def add(answer: Bound, wanted: Wanted, estimate: Estimate, clock: Clock) -> Boun
     if estimate.for_proofs:
         estimate = estimate.for_proofs(clock.share(1 + wanted.count))
         answer = replace(answer, notes=tuple(dict.fromkeys((*answer.notes, *estimate.notes))))
+        if estimate.solved is None:
+            return answer
     if estimate.solved is None:
         note = (
             "A proof, a condition number and a comparison of methods are about one table taken as "

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from causalbound.errors import InvalidError
-from causalbound.plan import Identified, compile_problem, plan
+from causalbound.plan import Identified, plan
 from causalbound.problem.problem import Problem, Query
 from causalbound.reductions.conditioning import Conditioned
 from causalbound.reductions.projection import without_bystanders
@@ -49,7 +49,7 @@ class Analysis:
     def answer(self, query: Query, clock: Clock, report: Report = None) -> Estimate:
         if self.would_cross_fit(query, clock):
             return self._estimator.cross_fitted(query)
-        if self._strata and (found := self._strata.bounds(query, clock)):
+        if self._strata and (found := self._strata.bounds(query)):
             estimate = replace(_plug_in(found), for_proofs=partial(self._at_fit, query))
         else:
             estimate = self._at_fit(query, clock.share(1 + bool(self.options.level)), report)
@@ -68,11 +68,6 @@ class Analysis:
         if is_suspect and estimate.identified:
             return self._estimator.without_noise(estimate, query)
         return estimate
-
-    def as_observed(self, query: Query, clock: Clock) -> Estimate:
-        """The plug-in with no fit and no test. Raises FalsifiedError if no model has the data."""
-        compiled = compile_problem(self.problem, self.options.method)
-        return _plug_in(plan(compiled, query).bounds(clock))
 
     def would_cross_fit(self, query: Query, clock: Clock) -> bool:
         if self._takes_table:

@@ -4,7 +4,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from causalbound.arrays import Floats, group_rows, sum_by
+from causalbound.arrays import Floats, group_rows
 from causalbound.errors import TooLargeError, UndefinedError
 from causalbound.model.dependence import dependences
 from causalbound.model.evidence import outline
@@ -14,14 +14,21 @@ from causalbound.problem.expression import Arithmetic, Number, Quantity
 from causalbound.problem.problem import Problem, Query
 from causalbound.problem.table import Table
 from causalbound.reductions.conditioning import on_covariates
-from causalbound.reductions.projection import names_in
 from causalbound.results.bound import Fit
 from causalbound.solve.bulk import Bulk
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End, Interval
-from causalbound.statistics.estimation.goals import ONE, Combination, NotSeparableError, as_quotient
+from causalbound.statistics.estimation.folds import whole
+from causalbound.statistics.estimation.goals import (
+    Combination,
+    Goal,
+    NotSeparableError,
+    as_quotient,
+)
+from causalbound.statistics.estimation.laws import Scoring, counts_by_law
 from causalbound.statistics.estimation.population import Population
 from causalbound.statistics.estimation.programs import GoalPrograms
+from causalbound.statistics.estimation.subgroups import Subgroups
 from causalbound.statistics.fit.notes import describe
 from causalbound.tolerances import SAME
 
@@ -31,6 +38,7 @@ class StratifiedTable:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self._conditioned = problem, on_covariates(problem)
+        self._ends: dict[frozenset[tuple[Goal, float]], Floats] = {}
 
     @cached_property
     def fit(self) -> Fit | None:
@@ -48,41 +56,42 @@ class StratifiedTable:
             return None
         return describe(evidence, {}, 1.0, complete=True) if np.isfinite(ends).all() else None
 
-    def bounds(self, query: Query, clock: Clock) -> Interval | None:
+    def bounds(self, query: Query) -> Interval | None:
         """The mean of the strata's sharp bounds, over that of a denominator that they identify."""
-        if (
-            not self._conditioned
-            or names_in([query.quantity])[0] & self._conditioned.columns.keys()
-        ):
-            return None
-        if not self.fit:
-            return None
         try:
-            quotient = as_quotient(query.quantity, self.problem.parameters)
-            if quotient is None:
+            quotient = self.fit and as_quotient(query.quantity, self.problem.parameters)
+            if not quotient:
                 return None
-            (low, high), (least, most) = (self._mean_bounds(side, clock) for side in quotient)
+            (low, high), (least, most) = (self._mean_bounds(side) for side in quotient)
         except (NotSeparableError, TooLargeError, UndefinedError):
             return None
         if not (np.isfinite(high - low) and least > SAME and most - least <= SAME * most):
             return None
         return Interval(End(low / least, low / least), End(high / least, high / least))
 
-    def _mean_bounds(self, combination: Combination, clock: Clock) -> tuple[float, float]:
-        """NaN unless every stratum is bounded."""
-        if combination.keys() <= {ONE}:
-            return (combination.get(ONE, 0.0),) * 2
+    def _mean_bounds(self, combination: Combination) -> Floats:
+        """Both ends of a combination; NaN unless every stratum is bounded."""
+        total, mass = np.zeros(2), self._scoring.mass
+        for rows, own in self._subgroups.of(combination):
+            key = frozenset(own.items())
+            if key not in self._ends:
+                self._ends[key] = self._by_stratum(own)[:, self._scoring.law]
+            total += self._ends[key] @ (mass if rows is None else mass * rows)
+        return total
+
+    def _by_stratum(self, combination: Combination) -> Floats:
         parts: list[Quantity] = [
             Arithmetic("*", Number(weight), goal.quantity) for goal, weight in combination.items()
         ]
         route = self._programs.plan(reduce(lambda a, b: Arithmetic("+", a, b), parts))
         if isinstance(route, Nonlinear):
-            return np.nan, np.nan
-        (counts,) = self._weights.values()
-        low, high = (
-            float(np.average(e, weights=counts.sum(0))) for e in route.at(self._weights, clock)
-        )
-        return low, high
+            return np.full((2, int(self._scoring.law.max()) + 1), np.nan)
+        return np.array(route.at(self._weights, Clock()))
+
+    @cached_property
+    def _subgroups(self) -> Subgroups:
+        assert self._conditioned
+        return Subgroups(self._conditioned)
 
     @cached_property
     def _population(self) -> Population:
@@ -94,12 +103,15 @@ class StratifiedTable:
         return GoalPrograms(self._population, self.problem.parameters, may_relax=False)
 
     @cached_property
-    def _weights(self) -> dict[Table, Floats]:
-        """The weight of each cell, with a column for each stratum."""
+    def _scoring(self) -> Scoring:
+        """The rows, with the stratum of each."""
         assert self._conditioned
         (grid,), columns = self._population.grids, self._conditioned.columns.values()
-        stratum, first = group_rows(np.column_stack(list(columns)).astype(np.int64))
-        cells = grid.rows.cells
-        place = cells.column * len(first) + stratum[cells.row]
-        counts = sum_by(place, cells.value * grid.rows.mass[cells.row], cells.shape[1] * len(first))
-        return {grid.table: counts.reshape(-1, len(first))}
+        stratum = group_rows(np.column_stack(list(columns)).astype(np.int64))[0]
+        return Scoring(grid, whole(grid.rows), stratum)
+
+    @cached_property
+    def _weights(self) -> dict[Table, Floats]:
+        """The weight of each cell, with a column for each stratum."""
+        counts = counts_by_law(self._scoring, int(self._scoring.law.max()) + 1)
+        return {self._scoring.grid.table: counts.reshape(len(counts), -1).T}

@@ -6,21 +6,22 @@ from functools import cached_property
 
 import numpy as np
 
-from causalbound.arrays import Bools, Floats, group_rows
-from causalbound.problem.expression import Compare, Expression, Threshold, terms, walk
+from causalbound.arrays import Bools, Floats
 from causalbound.problem.extent import Range, extent, times
-from causalbound.problem.variable import RELATIONS
 from causalbound.reductions.conditioning import Conditioned
 from causalbound.statistics.estimation.goals import (
     ONE,
     Combination,
     Goal,
-    NotSeparableError,
     combined,
 )
 from causalbound.statistics.estimation.laws import Laws
 from causalbound.statistics.estimation.programs import GoalPrograms
 from causalbound.statistics.estimation.scores import Mix, Scorer, Scores
+from causalbound.statistics.estimation.subgroups import Subgroups
+
+# The angle of a shared multiplier of about a hundred, past which noise outweighs any gain.
+_STEEPEST = 1.56
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +79,7 @@ class StrataBounder:
         """`unsupported` marks the laws with an arm too rare to learn from, if there are any."""
         self.conditioned, self.programs, self.laws = conditioned, programs, laws
         self._is_exact, self._unsupported = is_exact, unsupported
+        self._subgroups = Subgroups(conditioned)
         self._bounders: dict[frozenset[Goal], ProgramBounder] = {}
 
     def scores(self, combination: Combination) -> Scores:
@@ -86,11 +88,11 @@ class StrataBounder:
             found = bounder.scores(own)
             if self._unsupported is not None and not bounder.scorer.has_lp and bounder.goals:
                 # No multiplier can ignore the arm, so these units get the widest bound there is.
-                lacks = [self._unsupported[pieces.law] for pieces in self.laws.pieces]
+                lacks = [self._unsupported[scoring.law] for scoring in self.laws.tables]
                 widest = Scores.constant(self.laws, bounder.floor(own))
                 found = found.only([~each for each in lacks]) + widest.only(lacks)
             if rows is not None:
-                found = found.only([rows[pieces.split.row] for pieces in self.laws.pieces])
+                found = found.only([rows[scoring.pieces.row] for scoring in self.laws.tables])
             total += found
         return total
 
@@ -115,52 +117,17 @@ class StrataBounder:
     def _groups(
         self, combination: Combination
     ) -> Iterator[tuple[Bools | None, Combination, ProgramBounder]]:
-        """The rows on which each comparison of a covariate agrees, and what is left for them."""
-        parts = (part for goal in combination for part in walk(goal.event))
-        tests = list(dict.fromkeys(filter(self._is_on_covariates, parts)))
-        if not tests:
-            yield None, combination, self._bounder(combination)
-            return
-        outcomes = np.column_stack([self._holds(test) for test in tests])
-        group, first = group_rows(outcomes.astype(np.int64))
-        for number, outcome in enumerate(outcomes[first].tolist()):
-            decided = dict(zip(tests, outcome, strict=True))
-            parts_left = ((weight, {g.given(decided): 1.0}) for g, weight in combination.items())
-            if own := combined(*parts_left):
-                yield group == number, own, self._bounder(own)
+        return ((rows, own, self._bounder(own)) for rows, own in self._subgroups.of(combination))
 
     def _bounder(self, combination: Combination) -> ProgramBounder:
         goals = [goal for goal in combination if goal != ONE]
         for known, bounder in self._bounders.items():
             if known >= set(goals) and bool(known) == bool(goals):
                 return bounder
-        if any(t.variable in self.conditioned.columns for g in goals for t in terms(g.quantity)):
-            raise NotSeparableError
         lagrangian = self.programs.lagrangian(goals, keeps_atoms=self._unsupported is not None)
         ranges = {goal: extent(goal.quantity, self.conditioned.problem) for goal in goals}
         bounder = ProgramBounder(Scorer(lagrangian, self.laws), ranges, self._is_exact)
         return self._bounders.setdefault(frozenset(goals), bounder)
-
-    def _is_on_covariates(self, part: Expression) -> bool:
-        columns = self.conditioned.columns
-        return isinstance(part, Compare | Threshold) and all(
-            term.variable in columns for term in terms(part)
-        )
-
-    def _holds(self, test: Expression) -> Bools:
-        """Whether each row meets a comparison of its covariates."""
-        columns, variables = self.conditioned.columns, self.conditioned.variables
-        match test:
-            case Threshold(term, relation, number, minus):
-                left = columns[term.variable] - (columns[minus.variable] if minus else 0.0)
-                is_numeric = all(variables[each.variable].numeric for each in terms(test))
-                if is_numeric and not np.isnan(left).any():
-                    return np.asarray(RELATIONS[relation](left, number))
-            case Compare(term, relation, int(level)):
-                own = variables[term.variable]
-                levels = [own.compare(k, relation, own, level) for k in range(own.size)]
-                return np.array(levels)[columns[term.variable].astype(np.int64)]
-        raise NotSeparableError
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,7 +186,3 @@ class SharedBounder:
 
     def _width(self, combination: Combination) -> float:
         return -self.floor(combination) - self.floor(combined((-1.0, combination))) or 1.0
-
-
-# The angle of a multiplier of about a hundred, past which noise outweighs any gain.
-_STEEPEST = 1.56

@@ -7,8 +7,9 @@ from functools import cached_property
 
 from causalbound.model.polynomial import Polynomial
 from causalbound.plan import Identified
-from causalbound.problem.expression import Number, Quantity
+from causalbound.problem.expression import Number
 from causalbound.problem.extent import Range
+from causalbound.problem.problem import Query
 from causalbound.solve.interval import End
 from causalbound.statistics.estimation.bounders import ProgramBounder, SharedBounder, StrataBounder
 from causalbound.statistics.estimation.ends import Bounder, Limit, lower_end
@@ -48,6 +49,15 @@ class PlugIn:
     model: Fitted | None
 
 
+@dataclass(frozen=True)
+class Asked:
+    query: Query
+    # The query's range before any data.
+    logical: Range
+    level: float
+    plug_in: PlugIn | None = None
+
+
 class CrossFit:
     """A study at some values of the parameters.
 
@@ -62,20 +72,18 @@ class CrossFit:
     def programs(self) -> GoalPrograms:
         return GoalPrograms(self.study.population, self.parameters, self._may_relax)
 
-    def scored(
-        self, quantity: Quantity, logical: Range, level: float, plug_in: PlugIn | None = None
-    ) -> Scored:
-        """Each end has half of the error. `logical` is the quantity's range before any data."""
+    def scored(self, asked: Asked) -> Scored:
+        """Each end has half of the error."""
         try:
-            return self._by_goals(self._cross_fitted, quantity, logical, level, plug_in)
+            return self._by_goals(self._cross_fitted, asked)
         except (NotLinearError, NotSeparableError):
             if self.study.conditioned.columns:
                 raise
-        return self._whole(quantity, logical, level, plug_in)
+        return self._whole(asked)
 
-    def as_observed(self, quantity: Quantity, logical: Range) -> tuple[Range, bool]:
+    def as_observed(self, asked: Asked) -> tuple[Range, bool]:
         """The ends at each stratum's own table, and whether models fit those tables."""
-        found = self._by_goals(self._observed, quantity, logical, 0.5, None)
+        found = self._by_goals(self._observed, asked)
         return found.estimates, self._observed.fits
 
     @cached_property
@@ -91,28 +99,20 @@ class CrossFit:
         exactness = True if is_exact else None if unsupported is None else False
         return StrataBounder(self.study.conditioned, self.programs, laws, exactness, unsupported)
 
-    def _by_goals(
-        self,
-        inner: StrataBounder,
-        quantity: Quantity,
-        logical: Range,
-        level: float,
-        plug_in: PlugIn | None,
-    ) -> Scored:
+    def _by_goals(self, inner: StrataBounder, asked: Asked) -> Scored:
         bounder: Bounder = inner
         if shared := self.study.conditioned.shared:
             statements = [shared_statement(said, self.parameters, inner) for said in shared]
             bounder = SharedBounder(inner, statements)
         quotients = {
-            sign: quotient_of(quantity, sign, self.parameters, bounder) for sign in (1, -1)
+            sign: quotient_of(asked.query.quantity, sign, self.parameters, bounder)
+            for sign in (1, -1)
         }
-        return _scored(lambda sign: (bounder, quotients[sign]), logical, level, plug_in)
+        return _scored(lambda sign: (bounder, quotients[sign]), asked)
 
-    def _whole(
-        self, quantity: Quantity, logical: Range, level: float, plug_in: PlugIn | None
-    ) -> Scored:
+    def _whole(self, asked: Asked) -> Scored:
         """The query as one program, which is replaced by its tangents if it is polynomial."""
-        route, laws = self.programs.plan(quantity), self.study.laws
+        route, laws = self.programs.plan(asked.query.quantity), self.study.laws
         if isinstance(route, Identified):
             constraints = self.programs.compiled.solver.constraints
             program = constraints.around(Polynomial.number(route.number()))
@@ -121,10 +121,10 @@ class CrossFit:
         objective = program.objective
         fraction = objective.as_fraction()
         goals = [fraction.numerator, fraction.denominator] if fraction else [objective]
-        ranges = {_ABOVE: logical}
+        ranges = {_ABOVE: asked.logical}
         if fraction:
             ranges[_BELOW] = -math.inf if fraction.signed else 0.0, math.inf
-        is_linear = program.is_linear
+        is_linear, plug_in = program.is_linear, asked.plug_in
         if not is_linear and plug_in is None:
             raise NotLinearError
 
@@ -143,7 +143,7 @@ class CrossFit:
             bounder = ProgramBounder(Scorer(lagrangian, laws), ranges, is_exact)
             return bounder, Quotient({_ABOVE: sign}, below)
 
-        found = _scored(of_sign, logical, level, plug_in)
+        found = _scored(of_sign, asked)
         if is_linear:
             return found
         return replace(
@@ -153,19 +153,17 @@ class CrossFit:
 
 def _scored(
     of_sign: Callable[[int], tuple[Bounder, Quotient]],
-    logical: Range,
-    level: float,
-    plug_in: PlugIn | None,
+    asked: Asked,
 ) -> Scored:
     """`of_sign` gives what bounds the query, or its negation, from below."""
-    found: list[Limit] = []
-    for sign, floor in ((1, logical[0]), (-1, -logical[1])):
+    found, (least, most), plug_in = list[Limit](), asked.logical, asked.plug_in
+    for sign, floor, other in ((1, least, "upper"), (-1, -most, "lower")):
         bounder, quotient = of_sign(sign)
         own = (plug_in.lower if sign > 0 else -plug_in.upper).outer if plug_in else None
-        if own is not None and own <= floor:
+        if asked.query.side == other or (own is not None and own <= floor):
             found.append(Limit(floor, floor))
         else:
-            found.append(lower_end(bounder, quotient, floor, (1 - level) / 2, own))
+            found.append(lower_end(bounder, quotient, floor, (1 - asked.level) / 2, own))
     (low, least), (high, most) = found[0], (0.0 - end for end in found[1])
     is_fixed = all(map(bounder.is_identified, quotient))
     method = _SMOOTH if is_fixed else _DUAL

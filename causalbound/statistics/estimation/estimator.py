@@ -1,20 +1,23 @@
 """A problem's cross-fitted answers, and the confidence limits of its plug-in ones."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from statistics import NormalDist
-from typing import TypeVar
+
+import numpy as np
 
 from causalbound.errors import FalsifiedError, InvalidError, TooLargeError
 from causalbound.plan.identified import by_expression
+from causalbound.problem.events import all_of
+from causalbound.problem.expression import Mean, Probability, Quantity, conjuncts
 from causalbound.problem.extent import Range, extent
 from causalbound.problem.problem import Problem, Query
 from causalbound.reductions.conditioning import Conditioned, unconditioned
+from causalbound.reductions.projection import names_in
 from causalbound.results.bound import Fit
 from causalbound.solve.interval import End, Interval
 from causalbound.statistics.answers import DEFAULT_LEVEL, Confidence, Estimate, Options
-from causalbound.statistics.estimation.cross_fit import CrossFit, PlugIn, Scored
+from causalbound.statistics.estimation.cross_fit import Asked, CrossFit, PlugIn, Scored
 from causalbound.statistics.estimation.goals import NotSeparableError
 from causalbound.statistics.estimation.implied import implied_range
 from causalbound.statistics.estimation.programs import NotLinearError
@@ -22,7 +25,6 @@ from causalbound.statistics.estimation.refutation import tested
 from causalbound.statistics.estimation.study import Study, study_of
 from causalbound.statistics.estimation.unfilled import at_data
 
-T = TypeVar("T")
 # The plug-in is kept if it lies inside the cross-fitted end by less than this share of the way to
 # the 95% limit: one standard error. Cross-fitting errs outwards, so its own bias is less than that.
 _MATERIAL = 0.5
@@ -48,7 +50,8 @@ class SampleEstimator:
                 Study(unconditioned(problem), options),
             )
         )
-        self._scored: dict[str, tuple[CrossFit, Scored]] = {}
+        self._unbiased: dict[tuple[Quantity, str | None], bool] = {}
+        self._scored: dict[tuple[Quantity, str | None], tuple[CrossFit, Scored]] = {}
 
     @property
     def uses_regressions(self) -> bool:
@@ -66,16 +69,30 @@ class SampleEstimator:
         """Whether models fit the table as it is, and its bounds are near the cross-fitted ones."""
         if self.uses_regressions:
             return False
+        overall = replace(query, quantity=self._overall(query.quantity))
+        if (key := (overall.quantity, query.side)) not in self._unbiased:
+            self._unbiased[key] = self._is_unbiased(overall)
+        return self._unbiased[key]
+
+    def _overall(self, quantity: Quantity) -> Quantity:
+        """A subgroup's mean as that of all units, so that all subgroups get one estimator."""
+        if not isinstance(quantity, Mean | Probability):
+            return quantity
+        covariates = self.conditioned.columns.keys()
+        kept = [part for part in conjuncts(quantity.given) if not covariates & names_in([part])[0]]
+        return replace(quantity, given=all_of(kept))
+
+    def _is_unbiased(self, query: Query) -> bool:
         try:
             cross_fit, scored = self._score(query)
-            (low, high), fits = cross_fit.as_observed(query.quantity, self._logical(query))
+            (low, high), fits = cross_fit.as_observed(self._asked(query))
         except (NotSeparableError, NotLinearError):
             return True
         except TooLargeError:
             return by_expression(self.problem, query) is not None
         (lower, upper), (least, most) = scored.estimates, scored.limits
-        room = _MATERIAL * max(lower - least, most - upper) * self._to_default_level
-        return fits and low - lower <= room and upper - high <= room
+        room = _MATERIAL * np.nanmax([lower - least, most - upper, 0.0]) * self._to_default_level
+        return fits and not (low - lower > room or upper - high > room)
 
     def cross_fitted(self, query: Query) -> Estimate:
         try:
@@ -129,9 +146,7 @@ class SampleEstimator:
         found, logical = estimate.interval, self._logical(query)
         plug_in = PlugIn(found.lower, found.upper, estimate.solved[0] if estimate.solved else None)
         try:
-            scored = self._first(
-                lambda fit: fit.scored(query.quantity, logical, self._level, plug_in), False
-            )[1]
+            scored = self._first(self._asked(query, plug_in), may_relax=False)[1]
         except TooLargeError as error:
             if not (identified := by_expression(self.problem, query)):
                 note = f"The confidence interval is all that the query can be, because {error}."
@@ -143,35 +158,36 @@ class SampleEstimator:
 
     def _as_observed(self, cross_fit: CrossFit, query: Query, scored: Scored) -> Estimate:
         """An identified query has one term, and nothing to choose: it is that term at the data."""
-        value = sum(cross_fit.as_observed(query.quantity, self._logical(query))[0]) / 2
+        value = sum(cross_fit.as_observed(self._asked(query))[0]) / 2
         estimate = Estimate(interval=Interval.point(value), estimator="plug-in", identified=True)
         if self.options.level is None:
             return estimate
         plug_in = PlugIn(End(value), End(value), None)
-        scored = cross_fit.scored(query.quantity, self._logical(query), self._level, plug_in)
+        scored = cross_fit.scored(self._asked(query, plug_in))
         return replace(estimate, confidence=_confidence(scored, self._implied(query)))
 
     def _score(self, query: Query) -> tuple[CrossFit, Scored]:
-        if query.name not in self._scored:
-            logical = self._logical(query)
-            self._scored[query.name] = self._first(
-                lambda fit: fit.scored(query.quantity, logical, self._level), True
-            )
-        return self._scored[query.name]
+        key = query.quantity, query.side
+        if key not in self._scored:
+            self._scored[key] = self._first(self._asked(query), may_relax=True)
+        return self._scored[key]
 
-    def _first(self, work: Callable[[CrossFit], T], may_relax: bool) -> tuple[CrossFit, T]:
+    def _first(self, asked: Asked, may_relax: bool) -> tuple[CrossFit, Scored]:
         """By strata if the query adds up over them, and else as one program with its covariates.
 
         Without `may_relax`, strata are used only where they lose nothing.
         """
         strata = self._relaxed if may_relax else self._exact
-        if may_relax or not strata.study.conditioned.unmeasured:
+        if may_relax or not self.conditioned.unmeasured:
             try:
-                return strata, work(strata)
+                return strata, strata.scored(asked)
             except (NotSeparableError, NotLinearError):
                 if any(variable.numeric for variable in self.problem.variables.values()):
                     raise
-        return self._whole, work(self._whole)
+        return self._whole, self._whole.scored(asked)
+
+    def _asked(self, query: Query, plug_in: PlugIn | None = None) -> Asked:
+        return Asked(query, self._logical(query), self._level, plug_in)
 
     @cached_property
     def _relaxed(self) -> CrossFit:

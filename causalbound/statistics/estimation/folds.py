@@ -8,29 +8,38 @@ from causalbound.arrays import Floats, Ints
 from causalbound.problem.sample import Sample
 
 
-class Split(NamedTuple):
-    """The pieces of a sample's rows. A row of several units has a piece in each of their folds."""
+class Pieces(NamedTuple):
+    """A sample's rows in some splits. A row of several units has a piece in each of their folds."""
 
     row: Ints
+    split: Ints
     fold: Ints
     # The piece's share of its row.
     share: Floats
 
+    @property
+    def splits(self) -> int:
+        return int(self.split[-1]) + 1
 
-def whole(rows: Sample) -> Split:
+    def of_split(self, number: int) -> "Pieces":
+        first, last = np.searchsorted(self.split, [number, number + 1])
+        return Pieces(*(part[first:last] for part in self))  # type: ignore[arg-type]
+
+
+def whole(rows: Sample) -> Pieces:
     """The sample as one fold."""
-    count = len(rows.mass)
-    return Split(np.arange(count), np.zeros(count, np.int64), np.ones(count))
+    none = np.zeros(len(rows.mass), np.int64)
+    return Pieces(np.arange(len(none)), none, none, np.ones(len(none)))
 
 
-def split(rows: Sample, folds: int, random: np.random.Generator) -> Split:
+def split(rows: Sample, folds: int, splits: int, random: np.random.Generator) -> Pieces:
     """Each unit goes to one fold, with the rest of its cluster. What they show plays no part."""
-    if rows.clusters is not None:
-        fold = random.permutation(int(rows.clusters.max()) + 1) % folds
-        return whole(rows)._replace(fold=fold[rows.clusters])
     units = np.maximum(np.rint(rows.units), 1).astype(np.int64)
-    if units.max() == 1:
-        return whole(rows)._replace(fold=random.permutation(len(units)) % folds)
-    counts = random.multinomial(units, np.full(folds, 1 / folds))
-    row, fold = np.nonzero(counts)
-    return Split(row, fold, counts[row, fold] / units[row])
+    if rows.clusters is None and units.max() > 1:
+        counts = random.multinomial(units, np.full(folds, 1 / folds), (splits, len(units)))
+        number, row, fold = np.nonzero(counts)
+        return Pieces(row, number, fold, counts[number, row, fold] / units[row])
+    group = np.arange(len(units)) if rows.clusters is None else rows.clusters
+    dealt = [(random.permutation(int(group.max()) + 1) % folds)[group] for _ in range(splits)]
+    number, row = np.divmod(np.arange(splits * len(units)), len(units))
+    return Pieces(row, number, np.concatenate(dealt), np.ones(len(row)))

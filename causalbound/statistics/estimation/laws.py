@@ -1,15 +1,14 @@
 """The fitted laws of the variables, given the covariates, at which multipliers are chosen."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from causalbound.arrays import Bools, Floats, Ints, sum_by
 from causalbound.problem.table import Table
-from causalbound.statistics.estimation.folds import Split, split, whole
+from causalbound.statistics.estimation.folds import Pieces, split, whole
 from causalbound.statistics.estimation.population import TRACE, Grid, Population
 
 # Each split solves LPs and scores every row, and more splits leave less to the seed.
@@ -20,24 +19,49 @@ _STRENGTHS = 2.0 ** np.arange(1, 14, 1.5)
 _FLOORED = 16
 
 
-class Pieces(NamedTuple):
-    """One split of one table, and the law that each of its pieces is scored at."""
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """The pieces of one table, and the law that each is scored at."""
 
     grid: Grid
-    split: Split
+    pieces: Pieces
     law: Ints
+
+    @cached_property
+    def mass(self) -> Floats:
+        """Each piece's share of its split."""
+        rows = self.grid.rows
+        return rows.mass[self.pieces.row] * self.pieces.share / float(rows.mass.sum())
+
+    @cached_property
+    def squares(self) -> Floats:
+        """The same for the sum of the squared weights of each piece's units."""
+        rows = self.grid.rows
+        return rows.squares[self.pieces.row] * self.pieces.share / float(rows.mass.sum()) ** 2
+
+    def scored_by(self, start: int, stop: int) -> Ints:
+        """The pieces that a range of the laws score."""
+        order, laws = self._by_law
+        return order[slice(*np.searchsorted(laws, [start, stop]))]
+
+    @cached_property
+    def _by_law(self) -> tuple[Ints, Ints]:
+        order = np.argsort(self.law, kind="stable")
+        return order, self.law[order]
 
 
 @dataclass(frozen=True, eq=False)
 class Laws:
     population: Population
-    # For each split, the pieces of each table.
-    splits: Sequence[Sequence[Pieces]]
-    count: int
+    tables: Sequence[Scoring]
     # Some laws as a column each: for each table, the probability of each cell of its grid.
     read: Callable[[Ints], Sequence[Floats]]
     # Whether each law has an arm that is too rare to learn from.
     unsupported: Bools
+
+    @property
+    def count(self) -> int:
+        return len(self.unsupported)
 
     def at(self, which: Ints) -> dict[Table, Floats]:
         """The weights of each table's cells, which sum to the table's share of all units."""
@@ -46,40 +70,20 @@ class Laws:
         return {grid.table: law * (grid.counts.sum() / size) for grid, law in pairs}
 
     @cached_property
-    def pieces(self) -> list[Pieces]:
-        return [pieces for each in self.splits for pieces in each]
-
-    @cached_property
     def shares(self) -> Floats:
         """The share of all units that each law scores."""
-        total = np.zeros(self.count)
-        for grid, (row, _, share), law in self.pieces:
-            mass = grid.rows.mass[row] * share
-            total += sum_by(law, mass / mass.sum(), self.count)
-        return total / len(self.pieces)
-
-    def scored_by(self, start: int, stop: int) -> Iterator[tuple[int, Ints]]:
-        """The pieces that a range of the laws score, by their item of `pieces`."""
-        for number, (order, laws) in enumerate(self._by_law):
-            first, last = np.searchsorted(laws, [start, stop])
-            if first < last:
-                yield number, order[first:last]
-
-    @cached_property
-    def _by_law(self) -> list[tuple[Ints, Ints]]:
-        orders = (np.argsort(pieces.law, kind="stable") for pieces in self.pieces)
-        return [(order, own.law[order]) for order, own in zip(orders, self.pieces, strict=True)]
+        total = np.sum([sum_by(each.law, each.mass, self.count) for each in self.tables], axis=0)
+        return np.asarray(total / total.sum())
 
 
 def observed_laws(population: Population, strata: Ints | None) -> Laws:
     """Each stratum's table as it is, with no folds. Scores at these give the plug-in."""
-    pieces, tables = [], []
+    count, scorings, tables = 1 if strata is None else int(strata.max()) + 1, [], []
     for grid in population.grids:
-        own = whole(grid.rows)
-        pieces.append(Pieces(grid, own, own.fold if strata is None else strata))
-        counts = _counts(grid, own, pieces[-1].law, int(pieces[-1].law.max()) + 1)
-        tables.append(_by_column(_normalised(counts + TRACE, axes=(1, 2))))
-    return _tabulated(population, [pieces], tables)
+        pieces = whole(grid.rows)
+        scorings.append(Scoring(grid, pieces, pieces.fold if strata is None else strata))
+        tables.append(_normalised(counts_by_law(scorings[-1], count) + TRACE, axes=(1, 2)))
+    return _tabulated(population, scorings, tables)
 
 
 def stratified_laws(
@@ -92,44 +96,44 @@ def stratified_laws(
     no model of them can be wrong.
     """
     random, count = np.random.default_rng(seed), 1 if strata is None else int(strata.max()) + 1
-    repeats = _splits(population, count)
-    splits: list[list[Pieces]] = [[] for _ in range(repeats)]
-    tables = []
+    splits, scorings, tables = _splits(population, count), [], []
     for grid in population.grids:
-        halves = []
-        for number, pieces in enumerate(splits):
-            own = split(grid.rows, 2, random)
-            law = own.fold * count + (0 if strata is None else strata[own.row])
-            pieces.append(Pieces(grid, own, 2 * count * number + law))
-            halves.append(_counts(grid, own, law, 2 * count).reshape(2, count, *grid.shape))
-        held_out = np.array(halves)
+        pieces = split(grid.rows, 2, splits, random)
+        stratum: Ints | int = 0 if strata is None else strata[pieces.row]
+        law = ((2 * pieces.split + pieces.fold) * count + stratum).astype(np.int64)
+        scorings.append(Scoring(grid, pieces, law))
+        held_out = counts_by_law(scorings[-1], 2 * splits * count)
+        held_out = held_out.reshape(splits, 2, count, *grid.shape)
         arms = held_out[0].sum(axis=(0, 1, 3) if is_randomized else (0, 3))
         laws = _responses(held_out[:, ::-1], held_out) * _normalised(arms + TRACE)[..., None]
-        tables.append(_by_column(laws.reshape(-1, *grid.shape)))
-    return _tabulated(population, splits, tables)
+        tables.append(laws.reshape(-1, *grid.shape))
+    return _tabulated(population, scorings, tables)
 
 
 def _splits(population: Population, strata: int) -> int:
     """It follows from the size of the problem, not from the clock, so that an answer repeats."""
     cells = sum(len(grid.counts) for grid in population.grids)
     rows = sum(len(grid.rows.mass) for grid in population.grids)
-    by_programs = np.clip(_SPLIT_WORK // (strata * cells**1.25), 2 * _MIN_SPLITS, _MAX_SPLITS)
+    entries = cells + sum(len(row.terms) for _, row in population.evidence.statements)
+    by_programs = np.clip(_SPLIT_WORK // (strata * entries**1.25), 2 * _MIN_SPLITS, _MAX_SPLITS)
     return int(min(by_programs, max(_SPLIT_ROWS // max(rows, strata * cells), _MIN_SPLITS)))
 
 
-def _tabulated(population: Population, splits: list[list[Pieces]], tables: list[Floats]) -> Laws:
-    rarest = tables[0].reshape(*population.grids[0].shape, -1).sum(axis=1).min(axis=0)
+def _tabulated(population: Population, scorings: list[Scoring], tables: list[Floats]) -> Laws:
+    """From each table's probabilities by law, arm and response."""
     # One unit is far more than the trace that an arm without units gets.
-    is_absent = rarest < 0.1 / population.size
-    return Laws(population, splits, len(rarest), lambda k: [t[:, k] for t in tables], is_absent)
+    is_absent = tables[0].sum(axis=2).min(axis=1) < 0.1 / population.size
+    columns = [np.ascontiguousarray(table.reshape(len(table), -1).T) for table in tables]
+    return Laws(population, scorings, lambda which: [c[:, which] for c in columns], is_absent)
 
 
-def _counts(grid: Grid, pieces: Split, law: Ints, laws: int) -> Floats:
-    """The effective units of some pieces, by law, arm and response."""
-    cells, size = grid.rows.cells.take(pieces.row), len(grid.counts)
-    mass = (grid.rows.mass[pieces.row] * pieces.share)[cells.row] * cells.value
-    counts = sum_by(law[cells.row] * size + cells.column, mass, laws * size)
-    return counts.reshape(laws, *grid.shape) * float(grid.counts.sum() / grid.rows.mass.sum())
+def counts_by_law(scoring: Scoring, laws: int) -> Floats:
+    """The effective units of a table's pieces, by law, arm and response."""
+    grid = scoring.grid
+    cells, size = grid.rows.cells.take(scoring.pieces.row), len(grid.counts)
+    place = scoring.law[cells.row] * size + cells.column
+    counts = sum_by(place, scoring.mass[cells.row] * cells.value, laws * size)
+    return counts.reshape(laws, *grid.shape) * float(grid.counts.sum())
 
 
 def _responses(training: Floats, held_out: Floats) -> Floats:
@@ -155,7 +159,3 @@ def _loss(law: Floats, counts: Floats) -> float:
 
 def _normalised(counts: Floats, axes: int | tuple[int, ...] = -1) -> Floats:
     return np.asarray(counts / counts.sum(axis=axes, keepdims=True))
-
-
-def _by_column(laws: Floats) -> Floats:
-    return np.ascontiguousarray(laws.reshape(len(laws), -1).T)

@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from causalbound.arrays import Floats, sum_by
-from causalbound.statistics.estimation.laws import Laws, Pieces
+from causalbound.statistics.estimation.laws import Laws, Scoring
 from causalbound.statistics.estimation.scores import Scores
 from causalbound.tolerances import SAME
 
@@ -24,19 +24,21 @@ class Moments:
     """
 
     def __init__(self, laws: Laws, scores: Sequence[Scores]) -> None:
-        count, splits = len(scores), len(laws.splits)
+        count = len(scores)
         self._covariance, self._third = np.zeros((count,) * 2), np.zeros((count,) * 3)
         self._degrees = math.inf
-        means = [
-            self._add(pieces, np.array([each.values[k] for each in scores]), scores[0].least[k])
-            for k, pieces in enumerate(laws.pieces)
-        ]
-        by_split = np.reshape(means, (splits, -1, count)).sum(axis=1)
-        self.means: Floats = by_split.mean(axis=0)
-        chance = by_split - self.means
-        self._covariance += chance.T @ chance / max(splits - 1, 1)
-        self._covariance /= splits
-        self._third /= splits
+        by_split = np.sum(
+            [
+                self._add(
+                    scoring, np.array([each.values[k] for each in scores]), scores[0].least[k]
+                )
+                for k, scoring in enumerate(laws.tables)
+            ],
+            axis=0,
+        )
+        self.means: Floats = by_split.mean(axis=1)
+        chance, splits = by_split - self.means[:, None], by_split.shape[1]
+        self._covariance += chance @ chance.T / max(splits * (splits - 1), 1)
 
     def reach(self, weights: Sequence[float], tail: float) -> float:
         """How far the lower limit of a weighted sum of the means lies below that sum.
@@ -73,32 +75,31 @@ class Moments:
 
         return float(stdtrit(self._degrees, 1 - tail))
 
-    def _add(self, pieces: Pieces, values: Floats, least: Floats) -> Floats:
-        """Adds the cumulants of one split of one table, and returns its means."""
-        rows, (row, _, share) = pieces.grid.rows, pieces.split
-        total, units = rows.mass.sum(), rows.units.sum()
-        mass = rows.mass[row] * share / total
-        means = values @ mass
-        deviations = values - means[:, None]
+    def _add(self, scoring: Scoring, values: Floats, least: Floats) -> Floats:
+        """Adds the cumulants of one table, and returns its means, with a column for each split."""
+        rows, pieces, mass = scoring.grid.rows, scoring.pieces, scoring.mass
+        splits = pieces.splits
+        means = np.array([sum_by(pieces.split, each * mass, splits) for each in values])
+        deviations = values - means[:, pieces.split]
         if rows.clusters is None:
-            squares = rows.squares[row] * share / total**2
-            weighted, groups = deviations * squares, units
-            cubed = weighted * (squares / np.where(mass > 0, mass, 1.0))
+            weighted, groups = deviations * scoring.squares, float(rows.units.sum())
+            cubed = weighted * (scoring.squares / np.where(mass > 0, mass, 1.0))
         else:
-            cluster, count = rows.clusters[row], int(rows.clusters.max()) + 1
-            deviations = np.array([sum_by(cluster, each * mass, count) for each in deviations])
+            count = int(rows.clusters.max()) + 1
+            cluster = pieces.split * count + rows.clusters[pieces.row]
+            deviations = np.array([sum_by(cluster, d * mass, splits * count) for d in deviations])
             weighted = cubed = deviations
             # Clusters of unequal size count as fewer, as in Satterthwaite's approximation.
-            groups = 1 / float((sum_by(cluster, mass, count) ** 2).sum())
+            groups = splits / float((sum_by(cluster, mass, splits * count) ** 2).sum())
             self._degrees = min(self._degrees, max(groups - 1, 1.0))
-        self._covariance += weighted @ deviations.T * (groups / max(groups - 1, 1.0))
-        self._third += [(cubed * each) @ deviations.T for each in deviations]
-        if (is_scored := (least != 0) | (values[0] != 0)).any():
-            drop = min(np.average(least[is_scored], weights=mass[is_scored]) - means[0], 0.0)
+        self._covariance += weighted @ deviations.T * (groups / max(groups - 1, 1.0) / splits)
+        self._third += [(cubed * each) @ deviations.T / splits for each in deviations]
+        if scored := float(mass @ ((least != 0) | (values[0] != 0))):
+            drop = min(float(mass @ least) / scored - means[0].mean(), 0.0)
             # The ends of a numeric range may be far beyond anything that the sample shows.
             if rows.numbers and (farthest := np.ptp(values[0])):
                 drop = max(drop, -farthest / 2)
-            unit = drop * rows.squares.sum() / total**2
+            unit = drop * scoring.squares.sum() / splits
             self._covariance[0, 0] += _ADVERSE_UNITS * unit**2
             self._third[0, 0, 0] += _ADVERSE_UNITS * unit**3
-        return np.asarray(means)
+        return means

@@ -36,7 +36,7 @@ Chooser: TypeAlias = Callable[[Ints, Evaluation], Ints]
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """For each item of `Laws.pieces`, each piece's score, and the least that its law can give."""
+    """For each table, each piece's score, and the least that its law can give."""
 
     values: list[Floats]
     least: list[Floats]
@@ -45,7 +45,7 @@ class Scores:
     def constant(laws: Laws, value: float) -> "Scores":
         """The scores of a constant, of which each table carries an equal part."""
         each = value / len(laws.population.grids)
-        values = [np.broadcast_to(each, len(pieces.law)) for pieces in laws.pieces]
+        values = [np.broadcast_to(each, len(scoring.law)) for scoring in laws.tables]
         return Scores(values, values)
 
     def __add__(self, other: "Scores") -> "Scores":
@@ -54,7 +54,7 @@ class Scores:
         )
 
     def only(self, marks: Sequence[Bools]) -> "Scores":
-        """Zero but for some pieces, which are marked for each item of `Laws.pieces`."""
+        """Zero but for some pieces, which are marked for each table."""
         return Scores(
             [*map(np.multiply, self.values, marks)], [*map(np.multiply, self.least, marks)]
         )
@@ -243,8 +243,8 @@ class Scorer:
     def _score(self, mix: Mix, every: _Candidates, choose: Chooser) -> Scores:
         laws, lagrangian = self.laws, self.lagrangian
         tables, size = len(laws.population.grids), laws.population.size
-        values = [np.zeros(len(pieces.law)) for pieces in laws.pieces]
-        least = [np.zeros(len(pieces.law)) for pieces in laws.pieces]
+        values = [np.zeros(len(scoring.law)) for scoring in laws.tables]
+        least = [np.zeros(len(scoring.law)) for scoring in laws.tables]
         step = max(_BATCH // lagrangian.size, 1000)
         for start in range(0, laws.count, step):
             deadline.check("scoring the units")
@@ -260,12 +260,12 @@ class Scorer:
                 table: slopes.min(axis=0, where=weights[table] > _UNSEEN / size, initial=0.0)
                 for table, slopes in gradient.items()
             }
-            for number, pieces in laws.scored_by(start, start + step):
-                grid, split, law = laws.pieces[number]
-                own, part = law[pieces] - start, grid.counts.sum() / size
+            for number, scoring in enumerate(laws.tables):
+                grid, pieces = scoring.grid, scoring.scored_by(start, start + step)
+                own, part = scoring.law[pieces] - start, grid.counts.sum() / size
                 values[number][pieces] = least[number][pieces] = bounds[own] / tables
                 if grid.table in gradient:
-                    cells = grid.rows.cells.take(split.row[pieces])
+                    cells = grid.rows.cells.take(scoring.pieces.row[pieces])
                     slopes = cells.value * gradient[grid.table][cells.column, own[cells.row]]
                     values[number][pieces] += part * sum_by(cells.row, slopes, len(pieces))
                     least[number][pieces] += part * lowest[grid.table][own]

@@ -13,7 +13,7 @@ from causalbound.results.base import Progress
 from causalbound.results.bound import Overlap, Regression
 from causalbound.statistics.answers import Options
 from causalbound.statistics.estimation.folds import split
-from causalbound.statistics.estimation.laws import Laws, Pieces
+from causalbound.statistics.estimation.laws import Laws, Scoring
 from causalbound.statistics.estimation.population import TRACE, Population
 from causalbound.statistics.regression.features import Features
 from causalbound.statistics.regression.learners import Learner, learners
@@ -43,8 +43,8 @@ class Chain:
         grid, random = self._grid, np.random.default_rng(options.seed)
         rows, size = grid.rows, population.size
         folds, repeats = next((f, r) for most, f, r in _DESIGNS if len(rows.mass) <= most)
-        self._splits = [split(rows, folds, random) for _ in range(repeats)]
-        self._row = np.concatenate([each.row for each in self._splits])
+        pieces = split(rows, folds, repeats, random)
+        self._splits, self._row = [pieces.of_split(k) for k in range(repeats)], pieces.row
         self._cell = np.zeros(len(rows.mass), np.int64)
         self._cell[rows.cells.row] = rows.cells.column
         self._rare = _RARE * min(1.0, 0.5 / _RARE / np.sqrt(size))
@@ -62,12 +62,8 @@ class Chain:
                 law *= factor(which)
             return [law]
 
-        starts = np.cumsum([0, *(len(each.row) for each in self._splits)])
-        pieces = [
-            [Pieces(grid, each, start + np.arange(len(each.row)))]
-            for each, start in zip(self._splits, starts, strict=False)
-        ]
-        self.laws = Laws(population, pieces, len(self._row), read, self._unsupported)
+        scoring = Scoring(grid, pieces, np.arange(len(self._row)))
+        self.laws = Laws(population, [scoring], read, self._unsupported)
 
     def _factors(self) -> list[Factor]:
         grid, variables = self._grid, self._conditioned.problem.variables

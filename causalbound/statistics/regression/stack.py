@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from causalbound import deadline
 from causalbound.arrays import Floats, Ints, sum_by
-from causalbound.statistics.estimation.folds import Split
+from causalbound.statistics.estimation.folds import Pieces
 from causalbound.statistics.regression.features import Features
 from causalbound.statistics.regression.learners import Learner
 
@@ -49,7 +49,11 @@ class Stacked:
 
 class Stacker:
     def __init__(
-        self, features: Features, learners: Sequence[Learner], splits: Sequence[Split], mass: Floats
+        self,
+        features: Features,
+        learners: Sequence[Learner],
+        splits: Sequence[Pieces],
+        mass: Floats,
     ) -> None:
         self._features, self._learners, self._splits, self._mass = features, learners, splits, mass
         self._pools = ThreadpoolController()
@@ -75,7 +79,7 @@ class Stacker:
         target = task.target[rows, None]
         return (target == np.arange(task.classes)).astype(float) if task.classes else target
 
-    def _means(self, task: Task, split: Split) -> Floats:
+    def _means(self, task: Task, split: Pieces) -> Floats:
         """Each context's mean in the other folds, with one unit of the overall mean."""
         taught = np.flatnonzero(~np.isnan(task.target[split.row]))
         rows, folds = split.row[taught], int(split.fold.max()) + 1
@@ -95,7 +99,7 @@ class Stacker:
         means = (sums.sum(axis=0) - sums + overall) / (sizes.sum(axis=0) - sizes + 1)
         return np.asarray(means[split.fold])
 
-    def _held_out(self, task: Task, split: Split, learner: Learner) -> Floats:
+    def _held_out(self, task: Task, split: Pieces, learner: Learner) -> Floats:
         found = self._means(task, split)
         is_taught = ~np.isnan(task.target[split.row])
 
@@ -126,7 +130,7 @@ class Stacker:
                 job.result()
         return found
 
-    def _stack(self, task: Task, split: Split, found: list[Floats]) -> tuple[Floats, float]:
+    def _stack(self, task: Task, split: Pieces, found: list[Floats]) -> tuple[Floats, float]:
         """The mixture with the least squared error on held-out units, and its gain on the first."""
         taught = np.flatnonzero(~np.isnan(task.target[split.row]))
         rows = split.row[taught]
