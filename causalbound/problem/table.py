@@ -61,7 +61,9 @@ class Table:
             for amount in (sample.mass, sample.squares)
         )
         has_mass = mass > 0
-        cells, mass, squares = cells[first[has_mass]], mass[has_mass], squares[has_mass]
+        # Cells are held column by column, which is how they are read.
+        cells = cells.T.take(first[has_mass], axis=1).T
+        mass, squares = mass[has_mass], squares[has_mass]
         kept = has_mass[cell]
         position = (np.cumsum(has_mass) - 1)[cell[kept]]
         shape = len(sample.mass), len(cells)

@@ -94,6 +94,8 @@ def _gather(data: NDArray[np.uint8], starts: Ints, ends: Ints) -> Cells:
     """The cells between some offsets. `data` has room for the longest cell after its last."""
     lengths = ends - starts
     size = min(max(int(lengths.max(initial=0)), 1), MAX_CELL_BYTES + 1)
+    if size == 1:
+        return np.asarray(data.take(starts) * lengths.astype(np.uint8)).view("S1")
     windows = np.ndarray(len(data) - size, f"S{size}", data, strides=1)
     cells = windows[starts]
     if lengths.min(initial=size) < size:
