@@ -2,10 +2,13 @@
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
+from causalbound import deadline
 from causalbound.arrays import group_rows
 from causalbound.errors import TooLargeError
 from causalbound.model.entries import LEVELS
@@ -17,6 +20,7 @@ from causalbound.problem.table import MISSING, Table
 from causalbound.problem.variable import Variable
 
 MAX_COMPLETIONS = 100_000
+Cell: TypeAlias = tuple[int, ...]
 
 
 class Cells:
@@ -51,9 +55,11 @@ class Cells:
         weights, totals = _totals(table, range(len(self.sizes))), _totals(table, given)
         for cell, weight, total in zip(table.cells.tolist(), weights, totals, strict=True):
             joint, below, cancelled = self._conditional(cell, own, given)
-            if weighed or cancelled:
-                count = float(weight) if weighed else 0.0
-                yield Fact(joint, below, weight / total, count, False, table, blocks, cell)
+            if not (weighed or cancelled):
+                # What cancels is a matter of the graph, so the other cells are not worth trying.
+                return
+            count = float(weight) if weighed else 0.0
+            yield Fact(joint, below, weight / total, count, False, table, blocks, cell)
 
     def imputed(self) -> Iterator[Imputed]:
         """Each incomplete row may be any mixture of the cells that agree with it."""
@@ -67,8 +73,8 @@ class Cells:
                 table.where,
             )
         named = named_conditions(table) == table.conditions
-        masses: dict[tuple[int, ...], list[tuple[Number, Polynomial]]] = {}
-        totals: dict[tuple[int, ...], list[tuple[Number, Polynomial]]] = {}
+        masses: dict[Cell, list[tuple[Number, Polynomial]]] = {}
+        totals: dict[Cell, list[tuple[Number, Polynomial]]] = {}
         for row, ways, share in zip(options, counts, row_shares(table), strict=True):
             first = entries.completion(ways) * LEVELS if ways > 1 else 0
             is_placed = math.prod(map(len, row[: table.conditions])) == 1
@@ -79,14 +85,37 @@ class Cells:
                     part = (share, ONE if is_placed else chosen)
                     totals.setdefault(cell[: table.conditions], []).append(part)
         sums = {key: ONE if named else Polynomial.combine(parts) for key, parts in totals.items()}
-        for cell, parts in masses.items():
+        shares = {cell: Polynomial.combine(parts) for cell, parts in masses.items()}
+        consequences = self._consequences(shares)
+        for cell, mass in shares.items():
             joint, below, cancelled = self._conditional(cell, self.outcomes, self.conditions)
-            total = sums[cell[: table.conditions]]
-            yield Imputed(joint, below, Polynomial.combine(parts), total, table, cell, cancelled)
+            total, more = sums[cell[: table.conditions]], tuple(consequences[cell])
+            yield Imputed(joint, below, mass, total, table, cell, cancelled, more)
+
+    def _consequences(self, shares: Mapping[Cell, Polynomial]) -> Mapping[Cell, list[Fact]]:
+        """Each unconfounded outcome given all the rest, where every other factor then cancels."""
+        table, found = self.table, defaultdict(list)
+        districts = self.translator.vocabulary.entries.districts
+        for column in (k for k in self.outcomes if (table.columns[k].variable,) in districts):
+            rest = tuple(k for k in range(len(self.sizes)) if k != column)
+            contexts: dict[Cell, list[Cell]] = defaultdict(list)
+            for cell in shares:
+                contexts[cell[:column] + cell[column + 1 :]].append(cell)
+            for cells in contexts.values():
+                total = Polynomial.combine((1.0, shares[cell]) for cell in cells)
+                for cell in cells if all(shares[cell].is_constant for cell in cells) else ():
+                    joint, below, cancelled = self._conditional(cell, (column,), rest)
+                    if cancelled and below.key == ONE.key:
+                        value, blocks = shares[cell].constant / total.constant, (((column,), rest),)
+                        found[cell].append(
+                            Fact(joint, below, value, 0.0, False, table, blocks, cell)
+                        )
+        return found
 
     def _conditional(
         self, cell: Sequence[int], own: Sequence[int], given: Sequence[int]
     ) -> Conditional:
+        deadline.check("writing out a table's cells")
         conditions = self.translator.conditions
         events = (conditions.of(cell_event(self.table, cell, part), {}) for part in (own, given))
         return self.translator.conditional(*events)

@@ -83,7 +83,8 @@ class Constraints:
     def _first_rows(self) -> list[Row]:
         """Takes in the facts that fix an atom outright, and returns every other row."""
         evidence, rows = self.evidence, []
-        for fact in evidence.facts:
+        consequences = (fact for cell in evidence.imputed for fact in cell.consequences)
+        for fact in (*evidence.facts, *consequences):
             symbols = list(fact.event.terms)
             is_whole = fact.given.key == ONE.key if fact.given is not ONE else True
             if is_whole and len(symbols) == 1 and isinstance(symbols[0], frozenset) and symbols[0]:

@@ -61,6 +61,8 @@ class Imputed:
     cell: Sequence[int]
     # The other factors of the stratum's probability, which cancel out of `event / given`.
     cancelled: tuple[Polynomial, ...]
+    # What follows for a response of one variable, where no incomplete row has the cell's others.
+    consequences: tuple[Fact, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, slots=True)

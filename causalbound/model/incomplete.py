@@ -10,16 +10,13 @@ import itertools
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
-from causalbound.model.cells import named_conditions, possible_levels, row_shares
+from causalbound.model.cells import Cell, named_conditions, possible_levels, row_shares
 from causalbound.model.entries import Entries
 from causalbound.model.evidence import Evidence
 from causalbound.model.facts import Fact, Imputed
 from causalbound.model.polynomial import ONE, Polynomial
 from causalbound.problem.table import MISSING, Table
-
-_Levels: TypeAlias = tuple[int, ...]
 
 
 def with_free_rows(evidence: Evidence, tables: Collection[Table] | None = None) -> Evidence:
@@ -46,7 +43,7 @@ def _freed(
     """The facts of one table's rows, and its cells in terms of the new unknowns."""
     named, conditions = named_conditions(table), table.conditions
     # Each sample's ways: a row, or None for any that the table lacks, and the cell behind it.
-    ways: dict[_Levels, list[tuple[int | None, _Levels]]] = defaultdict(list)
+    ways: dict[Cell, list[tuple[int | None, Cell]]] = defaultdict(list)
     for number, options in enumerate(possible_levels(table, entries.variables)):
         for cell in itertools.product(*options):
             ways[cell[:named]].append((number, cell))
@@ -55,8 +52,8 @@ def _freed(
     for cell in (*known, *dict.fromkeys(cell[:conditions] for cell in known)):
         ways[cell[:named]].append((None, cell))
 
-    sums: dict[int | _Levels | None, Polynomial] = defaultdict(lambda: Polynomial({}))
-    strata: dict[_Levels, Polynomial] = defaultdict(lambda: Polynomial({}))
+    sums: dict[int | Cell | None, Polynomial] = defaultdict(lambda: Polynomial({}))
+    strata: dict[Cell, Polynomial] = defaultdict(lambda: Polynomial({}))
     for listed in ways.values():
         literals = entries.literals(entries.completion(len(listed)))
         for (row, cell), literal in zip(listed, literals, strict=True):
@@ -69,10 +66,10 @@ def _freed(
         shown = tuple(k for k in range(named, len(levels)) if levels[k] != MISSING)
         blocks = ((shown, tuple(range(named))),)
         facts.append(Fact(sums[number], ONE, share, weight, False, table, blocks, levels))
+    totals = (strata[cell[:conditions]] if named < conditions else ONE for cell in known)
+    # The consequences rest on the table's lacking some rows.
     imputed = [
-        replace(
-            each, mass=sums[cell], total=strata[cell[:conditions]] if named < conditions else ONE
-        )
-        for each, cell in zip(cells, known, strict=True)
+        replace(each, mass=sums[cell], total=total, consequences=())
+        for each, cell, total in zip(cells, known, totals, strict=True)
     ]
     return facts, imputed

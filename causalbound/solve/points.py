@@ -39,7 +39,7 @@ class ValueAt:
         return miss <= _MISS * precision * self(row.denominator)
 
 
-# symbolic/witness.py still uses this name.
+# statistics/numeric still uses this name.
 Reading = ValueAt
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 from causalbound.domains import Method
 from causalbound.errors import FalsifiedError, TooLargeError
@@ -15,6 +16,8 @@ from causalbound.solve.interval import Interval
 from causalbound.solve.linear import linear_range
 from causalbound.solve.polytope import InfeasibleError, Polytope
 from causalbound.solve.positivity import require_positive
+
+_NO_MODEL = "no model was found for the parts of the graph that the query does not read"
 
 
 class Solver:
@@ -78,27 +81,26 @@ class Solver:
         report: Callable[[Interval], None],
         extent: Callable[[], Range],
     ) -> Interval:
-        doubt = self.doubt
-        if not (
-            doubt
-            or self.is_complete
-            or self._has_model(self.constraints.apart_from(program), clock)
-        ):
-            doubt = "no model was found for the parts of the graph that the query does not read"
-
-        def qualified(found: Interval) -> Interval:
-            return found.without_models(doubt) if doubt else found
-
         def told(found: Interval) -> None:
-            report(qualified(found))
+            doubt = self.doubt or (None if self.is_complete else _NO_MODEL)
+            report(found.without_models(doubt) if doubt else found)
 
+        # The rest is looked at first only if the query's own search could use up the time.
+        has_rest = cache(lambda: self._has_model(self.constraints.apart_from(program), clock))
         if program.is_exact_lp:
             polytope = self.polytope(program)
             require_positive(polytope, program.strict_rows, clock)
-            return qualified(linear_range(polytope, program.objective, clock, told))
-        from causalbound.solve.nonlinear import polynomial_range
+            found = linear_range(polytope, program.objective, clock, told)
+        else:
+            from causalbound.solve.nonlinear import polynomial_range
 
-        return qualified(polynomial_range(program, self.method, clock, told, extent))
+            if not (self.doubt or self.is_complete):
+                has_rest()
+            found = polynomial_range(program, self.method, clock, told, extent)
+        if self.doubt:
+            return found.without_models(self.doubt)
+        is_whole = self.is_complete or found.is_point or has_rest()
+        return found if is_whole else found.without_models(_NO_MODEL)
 
     def _has_model(self, program: Program, clock: Clock) -> bool:
         """Whether a model was found. A search leaves most of the time to the queries."""

@@ -20,7 +20,7 @@ _SMALLEST_DIVISOR = 1e-11
 _FRICTION = 1e-8
 # A step that promises a smaller share of the goal's size ends the search.
 _LEAST_GAIN = 1e-10
-_MAX_STEPS = 150
+_MAX_STEPS = 40
 
 
 class PiecewiseCost(NamedTuple):

@@ -54,8 +54,8 @@ class ModelFinder:
     def anew(self, clock: Clock, sign: float = 0.0, aim: float = 0.0) -> FoundModel | None:
         """A model from a random start; with a sign, one with `sign * objective` down to `aim`."""
         # A start is now near the middle, and now near a corner.
-        power = self._random.choice([1, 2, 4] if self._descent else [1, 2])
-        now = self._landscape.at(self._random.exponential(size=self.space.size) ** power + 1e-6)
+        power = self._random.choice([1, 2] if self._is_small else [1, 2, 4])
+        now = self._landscape.at(self._random.exponential(size=self.space.size) ** power + 0.02)
         if self._is_small:
             # An endless aim is followed one step of its own size at a time, by the descent.
             reach = sign * now.goals[0] - 10 * max(1.0, abs(now.goals[0]))

@@ -1,7 +1,8 @@
 """One part of a program, in the forms that SCIP is given, and some model of it."""
 
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -27,6 +28,8 @@ _STARTS = 2
 _FLOORS = (1e-2, 1e-5)
 # SCIP's tolerance is no way to empty a condition whose probability is at least this.
 _SAFE_MASS = 1e-3
+# In seconds.
+_FIRST_SLICE, _LONGEST_SLICE = 0.04, 0.4
 
 
 @dataclass
@@ -36,10 +39,13 @@ class Schedule:
     clock: Clock
     searches: int = 1
 
-    @property
-    def time_slice(self) -> float:
-        """How long SCIP runs at a time. Between two slices progress shows and Ctrl-C is heard."""
-        return min(max(self.clock.left / self.searches / 2, 0.05), 0.4, self.clock.left)
+    def time_slice(self, earlier: int) -> float:
+        """How long SCIP runs after so many slices. Between two, a local search gets its turn.
+
+        A slice is also short enough for progress to show and Ctrl-C to be heard.
+        """
+        fair = max(self.clock.left / self.searches / 2, _FIRST_SLICE)
+        return min(_FIRST_SLICE * (1 + earlier), fair, _LONGEST_SLICE, self.clock.left)
 
     @property
     def share(self) -> Clock:
@@ -86,13 +92,18 @@ class Subprogram:
     def coarse(self) -> Tightened | None:
         """A relaxation, without the many rows that make an independence exact."""
         whole = self.tightened.program
-        rows = [
-            r for r in whole.rows if not (isinstance(r.origin, Independence) and r.origin.is_fine)
-        ]
-        if len(rows) == len(whole.rows):
+        coarse = _without(whole, lambda independence: independence.is_fine)
+        if coarse is whole:
             return None
-        coarse = replace(whole, rows=tuple(rows), watched=())
-        return tighten(coarse, self.method, self.schedule.share)
+        return tighten(replace(coarse, watched=()), self.method, self.schedule.share)
+
+    @cached_property
+    def relaxations(self) -> list["Subprogram"]:
+        """Ever closer ones: with no product of independent parts, with a few, and this itself."""
+        whole = self.program
+        weaker = _without(whole, lambda _: True), _without(whole, lambda each: each.is_fine)
+        distinct = {len(each.rows): each for each in weaker if each is not whole}.values()
+        return [*(Subprogram(each, self.method, self.schedule) for each in distinct), self]
 
     @cached_property
     def finder(self) -> ModelFinder:
@@ -123,9 +134,9 @@ class Subprogram:
     def _ask(self, tightened: Tightened, floor: float) -> Iterator[None]:
         """The same by SCIP, whose verdict that there is none needs a second opinion."""
         for mode in ("usual", "loose"):
-            scip, is_over = Scip(tightened, ZERO, mode, floor=floor), False
-            while not is_over:
-                bound, weights, is_over = scip.run(self.schedule.time_slice, None, 0.0)
+            scip = Scip(tightened, ZERO, mode, floor=floor)
+            for slices in itertools.count():
+                bound, weights, is_over = scip.run(self.schedule.time_slice(slices), None, 0.0)
                 if weights is not None and tightened is self.tightened:
                     self.first_model = self.finder.near(weights, self.schedule.share)
                 elif bound < math.inf:
@@ -133,6 +144,19 @@ class Subprogram:
                 if self.first_model:
                     return
                 yield
+                if is_over:
+                    break
             if bound < math.inf or floor:
                 return
         raise FalsifiedError(no_model(self.program.origins))
+
+
+def _without(program: Program, is_dropped: Callable[[Independence], bool]) -> Program:
+    """The program without the bilinear rows of some independences, or itself if it has none."""
+    dropped = {
+        row
+        for row in program.nonlinear_rows
+        if isinstance(row.origin, Independence) and is_dropped(row.origin)
+    }
+    rows = tuple(row for row in program.rows if row not in dropped)
+    return replace(program, rows=rows) if dropped else program

@@ -4,7 +4,7 @@ A search is a generator that yields after each short piece of work, so that many
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from causalbound.arrays import Floats
@@ -26,7 +26,7 @@ from causalbound.solve.nonlinear.unbounded import is_unbounded
 # Starts to try once SCIP is done, if the gap is still open.
 _LAST_STARTS = 8
 # The states of each latent, start by start.
-_STATES = (4, 6, 3, 8, 4, 6, 2, 8, 12, 6, 8, 12)
+_STATES = (6, 12, 8, 16, 24, 4, 12, 32, 8, 16, 24, 48)
 
 
 class EndSearch:
@@ -65,11 +65,8 @@ class EndSearch:
         searches = [self._branch(part.tightened, part.finder), self._branch_in_shares()]
         if _is_open(self.end, self.gap) and part.coarse:
             searches.insert(0, self._branch(part.coarse, None))
-        while searches and _is_open(self.end, self.gap):
-            yield
-            searches.append(searches.pop(0))
-            if next(searches[-1], True):
-                searches.pop()
+        yield
+        yield from _in_turn(searches, lambda: _is_open(self.end, self.gap))
         for _ in range(_LAST_STARTS):
             if _is_open(self.end, self.gap):
                 yield
@@ -96,7 +93,7 @@ class EndSearch:
             reached = self._found.inner
             scip, slices = Scip(tightened, objective, mode, reached), 0
             while True:
-                seconds = self.part.schedule.time_slice
+                seconds = self.part.schedule.time_slice(slices)
                 bound, weights, is_over = scip.run(seconds, self._found.inner, self.gap)
                 self._claims[tightened, mode], slices = bound, slices + 1
                 if finder and weights is not None:
@@ -134,44 +131,68 @@ class EndSearch:
 
 
 class RelaxedEndSearch:
-    """The same for a relaxation, whose own models count for nothing."""
+    """The same where the rows are only a relaxation, whose own models count for nothing.
+
+    Models with independent latents are sought at the bound of the weakest relaxation first. A
+    closer one is taken up only when that bound seems out of their reach.
+    """
 
     def __init__(self, part: Subprogram, sign: float, gap: float) -> None:
         self.part, self.sign, self.gap = part, sign, gap
-        self._relaxation, self._found = EndSearch(part, sign, gap / 2), End()
+        self._relaxations = [EndSearch(each, sign, gap / 2) for each in part.relaxations]
+        self._current, self._found = self._relaxations[0], End()
 
     @property
     def end(self) -> End:
-        outer, inner = self._relaxation.end.outer, self._found.inner
+        outer, inner = max(each.end.outer for each in self._relaxations), self._found.inner
         return replace(self._found, outer=outer if inner is None else min(outer, inner))
 
     def steps(self) -> Iterator[None]:
-        relaxation = self._relaxation.steps()
-        for seed, states in enumerate(_STATES):
-            next(relaxation, None)
-            if not _is_open(self.end, self.gap):
-                return
+        outside, inside = self._narrow(), self._witness()
+        # Any model will do for a constant, and is sooner found than a proof that there is none.
+        searches = (
+            [inside, outside] if self.part.program.objective.is_constant else [outside, inside]
+        )
+        yield from _in_turn(searches, lambda: _is_open(self.end, self.gap))
+
+    def _narrow(self) -> Iterator[None]:
+        for relaxation in self._relaxations:
+            self._current = relaxation
+            for _ in self._current.steps():
+                # What is left of a relaxation's own gap may be nothing beside that to the witness.
+                own, inner = self._current.end, self._found.inner
+                if (
+                    own.inner is not None
+                    and inner is not None
+                    and 20 * (own.inner - own.outer) < inner - own.outer
+                ):
+                    break
+                yield
             yield
+
+    def _witness(self) -> Iterator[None]:
+        for seed, states in enumerate(_STATES):
             try:
                 finder = among_independent_latents(self.part.program, states, seed)
             except TooLargeError:
                 continue
-            loose = self._relaxation.end
-            aim = (loose.outer if loose.inner is None else loose.inner) + self.gap / 4
-            if model := finder.anew(self.part.schedule.share, self.sign, aim):
+            own, outer = self._current.end.inner, self.end.outer
+            is_useful = own is not None and (
+                self._found.inner is None or own < self._found.inner - self.gap
+            )
+            aim = max(own, outer) if own is not None and is_useful else outer
+            if model := finder.anew(self.part.schedule.share, self.sign, aim + self.gap / 4):
                 self._found = _improved(self._found, self.sign, model) or self._found
-            if not _is_open(self.end, self.gap):
-                return
             yield
-        for _ in relaxation:
-            # What is left of the relaxation's own gap may be nothing beside that to the witness.
-            loose, inner = self._relaxation.end, self._found.inner
-            own_gap = math.inf if loose.inner is None else loose.inner - loose.outer
-            if not _is_open(self.end, self.gap) or (
-                inner is not None and 50 * own_gap < inner - loose.outer
-            ):
-                return
-            yield
+
+
+def _in_turn(searches: list[Iterator[None]], goes_on: Callable[[], bool]) -> Iterator[None]:
+    """Gives each search a step in turn, until all are over or there is no need."""
+    while searches and goes_on():
+        search = searches.pop(0)
+        if next(search, True) is None:
+            searches.append(search)
+        yield
 
 
 def _is_open(end: End, gap: float) -> bool:

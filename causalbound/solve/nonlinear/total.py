@@ -48,7 +48,7 @@ class SumSearch:
 
     @property
     def columns(self) -> int:
-        return sum(part.columns for part in self._parts)
+        return sum(max(each.columns for each in part.relaxations) for part in self._parts)
 
     def end(self, sign: float) -> End:
         ends, start = [search.end for search in self._searches[sign]], sign * self._constant

@@ -10,6 +10,7 @@ from causalbound.model.constraints import Constraints
 from causalbound.model.evidence import Evidence
 from causalbound.model.program import Program
 from causalbound.plan import CompiledProblem
+from causalbound.plan.identified import by_expression
 from causalbound.results.bound import Fit
 from causalbound.solve.clock import Clock
 from causalbound.solve.polytope import InfeasibleError
@@ -18,6 +19,8 @@ from causalbound.solve.solver import Solver
 
 # Why no model has the facts' values.
 Miss: TypeAlias = InfeasibleError | FalsifiedError
+# The time for checking constraints that no answer depends on.
+_COURTESY_SECONDS = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +46,24 @@ def compiled(evidence: Evidence, method: Method, clock: Clock) -> Fitted:
         if found <= zeros:
             break
         zeros |= found
+    if _needs_no_model(solver.constraints):
+        clock = Clock.after(min(clock.left, _COURTESY_SECONDS))
     solver.check([program for program in programs if isinstance(program, Program)], clock)
     fit = Fit(complete=solver.is_complete)
     return Fitted(solver, evidence, programs=unchecked.programs, fit=fit)
+
+
+def _needs_no_model(constraints: Constraints) -> bool:
+    """Whether finding a model takes a search, though an expression gives every query."""
+    problem = constraints.evidence.problem
+    is_hard = any(constraints.entries.is_split) or any(
+        not row.polynomial.is_linear for row in constraints.rows
+    )
+    return (
+        is_hard
+        and bool(problem.queries)
+        and all(by_expression(problem, query) for query in problem.queries)
+    )
 
 
 def attempt(evidence: Evidence, method: Method, clock: Clock) -> Fitted | Miss:

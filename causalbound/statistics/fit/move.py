@@ -1,6 +1,5 @@
 """Moves some tables onto the model, with everything else held as it is."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from copy import copy
 from dataclasses import replace
@@ -9,15 +8,13 @@ import numpy as np
 
 from causalbound.arrays import Bools, Floats
 from causalbound.model.constraints import Constraints
-from causalbound.model.entries import entries_of
 from causalbound.model.evidence import Evidence
-from causalbound.model.facts import Fact, Imputed
-from causalbound.model.fold import Rewrite, rebuilt, rewriting
+from causalbound.model.facts import Fact
 from causalbound.model.incomplete import with_free_rows
-from causalbound.model.polynomial import ZERO, Compound, Polynomial, contents
-from causalbound.problem.problem import Assumption
+from causalbound.model.polynomial import ZERO, contents
 from causalbound.problem.table import Table
 from causalbound.solve.clock import Clock
+from causalbound.statistics.fit.held import held_facts, without_positive_factors
 from causalbound.statistics.fit.losses import Deviance, Loss, Rounding
 from causalbound.statistics.fit.multinomials import Multinomials
 from causalbound.statistics.fit.projection import LP_ERROR, Projection, best_projection
@@ -38,11 +35,16 @@ class Mover:
 
     def __init__(self, evidence: Evidence, tables: Collection[Table]) -> None:
         self._evidence = free = with_free_rows(evidence, tables)
-        violations = _violations(evidence)
-        separate = _separate_facts(replace(evidence, violations=violations))
-        is_moved = {fact: fact.table in tables and fact not in separate for fact in free.facts}
+        cleared = without_positive_factors(evidence)
+        held = held_facts(cleared)
+        is_moved = {fact: fact.table in tables and fact not in held for fact in free.facts}
         self._facts = [fact for fact in free.facts if is_moved[fact]]
-        self._held = tuple(fact for fact in free.facts if not is_moved[fact])
+        # A held fact needs its own row, since those that add up to it may move.
+        self._held = tuple(
+            replace(fact, is_implied=False) if fact in held else fact
+            for fact in free.facts
+            if not is_moved[fact]
+        )
         own = [each for each in evidence.factorizations if each.table in tables]
         self.cells = cells = Multinomials(own, self._facts)
         sizes = cells.totals(cells.weights)
@@ -52,7 +54,7 @@ class Mover:
             else Rounding(cells.weights, sizes, cells.roundings, cells.totals(cells.roundings))
         )
         self._read = [part for fact in self._facts for part in (fact.event, fact.given)]
-        hard = Constraints(replace(free, facts=self._held, violations=violations))
+        hard = Constraints(replace(free, facts=self._held, violations=cleared.violations))
         program = hard.around(ZERO, watched=contents([*cells.shares, *self._read])[0])
         self.space = FitSpace(program, cells.shares)
         rest = hard.apart_from(program)
@@ -120,54 +122,3 @@ class Mover:
         is_free = (self.cells.totals(shares * empty) > 0) & (self.cells.totals(1.0 * empty) > 1)
         parts = (self.cells.parts[k] for k in set(self.cells.part[is_free].tolist()))
         return {fact for part in parts for fact in part.loose}
-
-
-def _separate_facts(evidence: Evidence) -> set[Fact]:
-    """The facts of a table with missing cells that no fit would move, such as an instrument's law.
-
-    They are those of a complete column that is a district by itself, if nothing else reads it. The
-    likelihood then has a factor for them alone, and holding them often leaves a convex problem.
-    """
-    entries = evidence.vocabulary.entries
-    readers: dict[int, set[Table | None]] = defaultdict(set)
-    said = [polynomial for _, polynomial in (*evidence.statements, *evidence.violations)]
-    read: dict[Table | None, list[Polynomial]] = defaultdict(list, {None: said})
-    incomplete = {cell.table for cell in evidence.imputed}
-    if not incomplete:
-        return set()
-    equations: list[Fact | Imputed] = [*evidence.facts, *evidence.imputed]
-    for each in equations:
-        read[each.table] += each.event, each.given
-    for reader, polynomials in read.items():
-        for entry in entries_of(contents(polynomials)[0]):
-            readers[entry].add(reader)
-
-    def is_separate(fact: Fact) -> bool:
-        name = fact.table.columns[fact.column].variable
-        return (name,) in entries.districts and all(
-            entries.variable[entry] == name and len(readers[entry]) == 1
-            for entry in entries_of(contents([fact.event])[0])
-        )
-
-    return {fact for fact in evidence.facts if fact.table in incomplete and is_separate(fact)}
-
-
-def _violations(evidence: Evidence) -> tuple[tuple[Assumption, Polynomial], ...]:
-    """Without the factors that the data show to be positive, since they are so in any fit.
-
-    "No defiers" with covariates is the sum of P(c) * P(defier in c), which makes each stratum a
-    linear problem of its own. A stratum without data is left to meet the assumption by itself.
-    """
-    if all(violation.is_linear for _, violation in evidence.violations):
-        return evidence.violations
-    put_in = Constraints(replace(evidence, violations=(), statements=())).known.substitution()
-
-    def reduced(product: Compound, reduce: Rewrite) -> Polynomial:
-        sides = product.left, product.right
-        values = [float(p.constant) if (p := put_in(s)) and p.is_constant else None for s in sides]
-        if any(values):
-            return reduce(sides[1] if values[0] else sides[0])
-        return ZERO if values.count(0) == 1 else rebuilt(product, reduce)
-
-    reduce = rewriting(reduced)
-    return tuple((assumed, reduce(violation)) for assumed, violation in evidence.violations)

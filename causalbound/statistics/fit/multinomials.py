@@ -44,8 +44,11 @@ class Multinomials:
         for factorization in factorizations:
             table = factorization.table
             own = [fact for fact in facts if fact.table is table]
+            # A step whose facts are held is conditioned on.
+            moved = {fact.column for fact in own}
+            runs = ([step for step in run if step.column in moved] for run in factorization.runs)
             self._rows[table] = (
-                [self._run(table, run, own) for run in factorization.runs]
+                [self._run(table, run, own) for run in runs if run]
                 if factorization.is_whole
                 else [self._strata(table, own)]
             )
@@ -104,6 +107,7 @@ class Multinomials:
         """The cells are those of the last step, and the empty ones of earlier steps."""
         parts: dict[Hashable, Multinomial] = defaultdict(Multinomial)
         places: dict[int, tuple[Multinomial, int]] = {}
+        values: dict[Multinomial, float] = defaultdict(float)
         for step in run:
             columns = [*step.pillow, step.column]
             group, rows = group_rows(table.cells[:, columns])
@@ -114,13 +118,21 @@ class Multinomials:
                 k = seen.get(tuple(fact.cell[k] for k in columns))
                 if k is not None and step is run[-1]:
                     places[k] = part, part.add(fact.event, weights[k], roundings[k])
+                    values[part] += float(fact.value)
                     continue
                 part.loose.append(fact)
                 if k is None:
                     part.add(fact.event, 0.0, 0.0)
-        for part in parts.values() if len(run[0].district) > 1 else ():
+        earlier = run[0].district[:-1]
+        is_held = {*earlier}.isdisjoint([*range(table.conditions), *(f.column for f in facts)])
+        for part in parts.values() if earlier else ():
             whole = Polynomial.combine((1.0, event) for event in part.shares)
-            part.shares = [event.over(whole, is_probability=True) for event in part.shares]
+            part.shares = [
+                event.scaled(1 / values[part])
+                if is_held
+                else event.over(whole, is_probability=True)
+                for event in part.shares
+            ]
         self.parts += parts.values()
         return group, [places[k] for k in range(len(rows))]
 

@@ -41,7 +41,7 @@ def rejection(reason: str, p_value: float, significance: float, is_impossible: b
         shown = "= 0: the model rules out some units"
     return (
         f"The test of fit rejects the model at the level {significance:g} (p {shown}). {reason} "
-        "With --significance 0, the bounds are those at the closest fit."
+        "With --significance 0, the bounds are given all the same."
     )
 
 

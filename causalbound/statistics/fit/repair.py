@@ -12,7 +12,7 @@ import numpy as np
 from causalbound import deadline
 from causalbound.arrays import Bools, Floats
 from causalbound.domains import Method
-from causalbound.errors import FalsifiedError
+from causalbound.errors import FalsifiedError, TooLargeError
 from causalbound.model.dependence import conditional
 from causalbound.model.evidence import Evidence, gather
 from causalbound.model.factorization import Factorization
@@ -76,11 +76,13 @@ class Repair:
 
     def _settle_probabilities(self) -> None:
         """Moves them within their rounding, if they miss the model even without the samples."""
+        tables = [e.table for e in self._evidence.factorizations if not e.table.is_sample]
+        if self._samples and not tables:
+            return
         exact = without(self._evidence, self._samples)
         miss = self._attempt(exact) if self._samples else self._model
         if isinstance(miss, Fitted):
             return
-        tables = [each.table for each in exact.factorizations if not each.table.is_sample]
         if not tables:
             raise FalsifiedError(_reason(miss))
         mover = Mover(exact, tables)
@@ -122,11 +124,10 @@ class Repair:
             return None
         p_value = None if verdict.p_value is None else min(kinds * verdict.p_value, 1.0)
         if p_value is not None and p_value < significance:
-            reason, is_impossible = (
-                self._broken(mover, fit, verdict.worst),
-                np.isinf(fit.misfit).any(),
-            )
-            raise FalsifiedError(rejection(reason, p_value, significance, bool(is_impossible)))
+            if is_impossible := bool(np.isinf(fit.misfit).any()):
+                self._require_consistent_assumptions()
+            reason = self._broken(mover, fit, verdict.worst)
+            raise FalsifiedError(rejection(reason, p_value, significance, is_impossible))
         self._model = model if isinstance(model, Fitted) else self._at_fit(mover, fit)
         self._factors |= mover.cells.factors(fit.shares)
         return p_value
@@ -147,11 +148,19 @@ class Repair:
         return next(_reason(miss) for miss in misses if not isinstance(miss, Fitted))
 
     def _require_consistent_assumptions(self) -> None:
-        """Under one latent for all variables most problems are LPs, which prove a contradiction."""
-        joint = gather(replace(self._gathered.problem, model="joint", queries=()))
-        miss = self._attempt(without(joint, [each.table for each in joint.factorizations]))
-        if not isinstance(miss, Fitted):
-            raise FalsifiedError(_reason(miss))
+        """Raises if they have no model whatever the data, as far as LPs show.
+
+        Under one latent for all variables nearly every problem is an LP.
+        """
+        problem = self._gathered.problem
+        if problem.statements or problem.assumptions:
+            joint = replace(problem, model="joint", queries=(), tables=())
+            try:
+                miss = attempt(gather(joint), self._method, Clock.after(0))
+            except TooLargeError:
+                return
+            if not isinstance(miss, Fitted):
+                raise FalsifiedError(_reason(miss))
 
     def _without_data(self, reason: str) -> Fitted:
         """Bounds that are valid whatever the fit would have been."""
