@@ -36,7 +36,7 @@ def table(answers: Sequence[Bound], screen: Screen, level: float | None = None) 
         pictures = bars([found[name] for name in names], ratio, "utf" not in screen.encoding)
         drawn.update(zip(names, pictures, strict=True))
 
-    cells = {a.name: _cells(a, *found[a.name], drawn[a.name]) for a in answers if a.name in found}
+    cells = {a.name: _cells(a, drawn[a.name]) for a in answers if a.name in found}
     if longest := max((len(answer.scenario or "") for answer in answers), default=0):
         return Grid(list(_side_by_side(answers, cells, level)), min(2 + longest, screen.width // 3))
     return Grid([row(a, cells.get(a.name, ()), list(_details(a, level))) for a in answers])
@@ -69,11 +69,8 @@ def _side_by_side(
         yield Row(methods)
 
 
-def _cells(answer: Bound, lower: float, upper: float, bar: str) -> list[Cell]:
-    value = interval(lower, upper)
-    if wording.is_point(answer):
-        value = "0" if lower <= 0 <= upper else number((lower + upper) / 2)
-    verdict = wording.verdict(answer)
+def _cells(answer: Bound, bar: str) -> list[Cell]:
+    value, verdict = wording.value(answer), wording.verdict(answer)
     colour = "yellow" if verdict == "not sharp" else "green"
     return [Cell(value, "bold"), Cell(bar, "cyan", optional=True), Cell(verdict, colour)]
 

@@ -23,12 +23,12 @@ def view(answer: Bound, result: BoundResult, screen: Screen) -> Iterator[Rendera
     pictures = bars(list(found.values()), wording.is_ratio(answer), "utf" not in screen.encoding)
     cells = {
         point: [
-            Cell(interval(*ends)),
+            Cell(wording.value(wording.step(answer, point))),
             Cell(picture, "cyan", optional=True),
             *bands.get(point, [Cell()] if bands else []),
             Cell(_caveats(point, answer), "yellow"),
         ]
-        for (point, ends), picture in zip(found.items(), pictures, strict=True)
+        for point, picture in zip(found, pictures, strict=True)
     }
     none = [Cell("no answer: falsified or undefined", "red")]
     rows = [Row(f"  {name} = {point.value:g}", cells.get(point, none)) for point in points]

@@ -1,5 +1,6 @@
 """The words that the terminal, the figures and the tables for papers share."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -74,6 +75,14 @@ def is_point(answer: Bound) -> bool:
     if not answer.identified or answer.lower is None or answer.upper is None:
         return False
     return answer.upper - answer.lower <= NOISE * max(1, min(abs(answer.lower), abs(answer.upper)))
+
+
+def value(answer: Bound) -> str:
+    """The bounds of an answer that has them, or the one number that stands for both."""
+    lower, upper = ends(answer) or (-math.inf, math.inf)
+    if not is_point(answer):
+        return interval(lower, upper)
+    return "0" if lower <= 0 <= upper else number((lower + upper) / 2)
 
 
 def step(answer: Bound, point: Swept) -> Bound:

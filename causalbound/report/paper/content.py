@@ -69,7 +69,7 @@ def _groups(result: BoundResult) -> Iterator[tuple[str | None, list[tuple[str, B
             steps = [
                 (f"{result.swept} = {at.value:g}", wording.step(answer, at)) for at in answer.sweep
             ]
-            yield f"{answer.name}, as {result.swept} varies", steps
+            yield f"{wording.full_title(answer)}, as {result.swept} varies", steps
 
 
 def _cells(answer: Bound, alike: Sequence[Bound], has_limits: bool) -> list[str]:
@@ -140,7 +140,9 @@ def _notes(result: BoundResult, rows: Sequence[Bound]) -> Iterator[str]:
 
 def _inputs(inputs: Inputs) -> Iterator[str]:
     for study in inputs.studies:
-        yield " ".join([f"Data: {wording.data(study)}.", *study.notes])
+        yield " ".join(
+            f"{part.rstrip('.')}." for part in (f"Data: {wording.data(study)}", *study.notes)
+        )
     if edges := list(_edges(inputs)):
         yield f"Graph: {'; '.join(edges)}."
     if inputs.covariates:

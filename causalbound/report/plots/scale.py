@@ -60,5 +60,7 @@ def numeral(value: float, digits: int = 3, rounding: str = ROUND_HALF_EVEN) -> s
 
 def span(lower: float, upper: float) -> str:
     """The interval as short text, with its ends rounded outward."""
-    digits = 3 if upper - lower > 0.01 * max(-lower, upper) or math.isinf(upper - lower) else 6
+    width, digits = upper - lower, 3
+    if 0 < width < math.inf:  # Enough to show two digits of the width.
+        digits = min(max(3, 2 + math.ceil(math.log10(max(-lower, upper) / width))), 8)
     return f"{numeral(lower, digits, ROUND_FLOOR)} to {numeral(upper, digits, ROUND_CEILING)}"
