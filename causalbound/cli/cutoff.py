@@ -17,7 +17,7 @@ from causalbound.statistics.answers import DEFAULT_LEVEL
 
 # Stages that read the clock stop after its grace, and are left time to wind up by themselves. With
 # the start of the program and the printing, a run still ends within 2 s of its limit.
-OVERRUN_SECONDS = GRACE_SECONDS + 0.6
+OVERRUN_SECONDS = GRACE_SECONDS + 0.5
 _NOTE = (
     "The time limit cut the run short. This is the answer that it had reached, without what was "
     "still to be added, such as the notes on the fit. Raise --time-limit."
