@@ -90,22 +90,26 @@ class Grids:
         if best.identified or not signs or not self.outcomes:
             return best
         if self.coarsest.adjusts:
-            return self._on(_FOR_JUMPS if self.has_ties else _FOR_BENDS, self.options, clock)
+            counts = [_FOR_JUMPS if self.has_ties else _FOR_BENDS]
+            return self._narrowest(best, counts, signs, clock)
         tables = self.reduction.problem.tables
         if self.options.estimator == "plug-in" or not all(table.is_sample for table in tables):
             return self._on(self._finest(clock.share(2)), self.options, clock)
-        return self._cross_fitted(signs, clock)
+        return self._narrowest(best, self._counts, signs, clock)
 
-    def _cross_fitted(self, signs: Sequence[int], clock: Clock) -> Estimate:
-        """The grid whose limits are narrowest. Finer grids tighten the bounds, but add noise."""
+    def _narrowest(
+        self, coarsest: Estimate, counts: Sequence[int], signs: Sequence[int], clock: Clock
+    ) -> Estimate:
+        """The cross-fit with the narrowest limits. Finer grids tighten bounds, but add noise."""
         options = replace(self.options, estimator="cross-fit")
 
         def width(found: Estimate) -> float:
             assert found.confidence
             return sum(-found.confidence.lower if s > 0 else found.confidence.upper for s in signs)
 
-        best, misses = self._on(2, options, clock.share(3)), 0
-        for count in self._counts:
+        is_estimated, misses = coarsest.estimator == "cross-fit", 0
+        best = coarsest if is_estimated else self._on(2, options, clock.share(3))
+        for count in counts:
             # Ties leave the coarsest bins of a comparison with no information at all.
             if misses == 2 + self.has_ties or not clock.left:
                 break

@@ -37,8 +37,8 @@ def infinite_ends(grids: Grids, clock: Clock) -> dict[int, End]:
         return Levels(reduction.directions(coarsest.problem), replace(grids.options, level=None))
 
     slopes = grids.shared.levels((grids.query, "slopes"), reduction.problem.parameters, make)
-    found = slopes.answer(clock) if coarsest.adjusts else slopes.pooled(clock)
-    ends = {sign: End() for sign in (1, -1) if not found or signed(found, sign).outer < -SAME}
+    found = slopes.pooled(clock) or slopes.answer(clock)
+    ends = {sign: End() for sign in (1, -1) if signed(found, sign).outer < -SAME}
     if not ends or len(grids.outcomes) > 1 or coarsest.adjusts:
         return ends
     restricted = reduction.directions(reduction.restricted(reduction.knots(2), np.zeros(0)))
