@@ -26,8 +26,9 @@ from causalbound.reductions.knots.means import degree
 from causalbound.reductions.knots.values import SortedValues, shifted
 from causalbound.reductions.projection import without_bystanders
 
-# The knot of an open end lies so many spreads of the data away. No valid bound depends on it.
-_FAR = 1024
+# The knot of an open end lies so many spreads beyond the data. No bound that is reported depends
+# on it. It is far only if a statement on means, or a margin, may need the room.
+_NEAR, _FAR = 1 / 16, 1024
 # In a grid, a value with this part of a bin's share is a level of its own, so that its ties show.
 _HEAVY = 0.1
 
@@ -126,13 +127,16 @@ class Outcome:
         self.is_open = math.isinf(numeric.low), math.isinf(numeric.high)
         lines = lines_of(problem)
         self.has_means = False
-        sizes = [0.0]
+        least, most = numeric.seen
+        self.spread = most - least or abs(most) or 1.0
+        sizes = []
         for line in lines:
             parts = list(walk(expression_of(line)))
             if means := [part for part in parts if isinstance(part, Mean) and degree(part, [name])]:
                 self.has_means = True
                 _require_linear(means, problem, line.where)
                 if isinstance(line, Statement):
+                    sizes.append(self.spread)
                     sizes += (abs(part.value) for part in parts if isinstance(part, Number))
         events = [e for line in lines for e in _events(line) if name in _names(e)]
         # The numbers that it is compared with, and whether each then goes with those below it.
@@ -140,10 +144,8 @@ class Outcome:
         # The comparisons with other terms that ties may leave undecided, and their margins.
         self.comparisons = list(dict.fromkeys(event for event in events if event.minus))
         self.margins = sorted({abs(event.number) for event in self.comparisons})
-        least, most = numeric.seen
-        self.spread = most - least or abs(most) or 1.0
         held = [least, most, *(number for number, _ in self._thresholds)]
-        reach = _FAR * max(self.spread, *self.margins, *sizes)
+        reach = max(_NEAR * self.spread, _FAR * max([*self.margins, *sizes], default=0))
         self._ends = (
             min(held) - reach if self.is_open[0] else numeric.low,
             max(held) + reach if self.is_open[1] else numeric.high,

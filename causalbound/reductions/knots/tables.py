@@ -91,4 +91,4 @@ def _retallied(column: SortedColumn, cell: Ints, level: Ints, weights: Floats) -
     group, first = group_rows(cells)
     totals = sum_by(group, np.concatenate([weights, table.weights[is_missing]]), len(first))
     kept = totals > 0
-    return replace(table, cells=cells[first[kept]], weights=totals[kept], units=None, sample=None)
+    return replace(table, cells=cells[first[kept]], weights=totals[kept], sample=None)
