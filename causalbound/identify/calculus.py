@@ -12,6 +12,7 @@ from functools import cache, partial
 from itertools import count, product
 from typing import TypeAlias
 
+from causalbound import deadline
 from causalbound.identify import formula as formulas
 from causalbound.identify.algorithm import Effect
 from causalbound.identify.formula import ONE, Formula, Observed, addition, at, marginal, ratio
@@ -19,8 +20,10 @@ from causalbound.identify.graphs import Names
 from causalbound.identify.kernel import Kernel, Levels, indicators
 from causalbound.problem.graph import Graph
 
-# The most distributions that a search derives, which is all of them for seven variables.
+# The most distributions that a search derives, which is all of them for seven binary variables.
 MAX_DISTRIBUTIONS = 10_000
+# The most conditionals that the tables may hold. From more, the limit is reached within a few steps.
+MAX_READ = 1_000
 
 # P(outcome | do(treatments), conditions). The first three items are sets of variables, as bits.
 # The last holds the level of each indicator among them, in a field of bits of its own.
@@ -98,7 +101,7 @@ class Derivations:
                 )
                 for levels in product(*values):
                     self._offer((outcome, arms, conditions, sum(levels)), rule, (), len(levels))
-                    if len(self._steps) > MAX_DISTRIBUTIONS:
+                    if len(self._steps) > MAX_READ:
                         return False
         return True
 
@@ -113,6 +116,7 @@ class Derivations:
                 continue
             if len(self._known) == MAX_DISTRIBUTIONS:
                 return False
+            deadline.check("looking for an identifying expression")
             self._known[key] = size
             a, x, z, levels = key
             for b in self._names:

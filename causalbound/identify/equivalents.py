@@ -34,7 +34,6 @@ def short_forms() -> Iterator[tuple[str, Form]]:
         yield "back door", partial(back_door, pruning=pruning)
     for mediators in ("first", "last", "all"):
         yield "front door", partial(front_door, mediators=mediators)
-    yield "ID, simplified", _simplified_id
 
 
 def reordered_forms(graph: Graph) -> Iterator[tuple[str, Form]]:
@@ -139,8 +138,3 @@ def _in_order(effect: Effect, graph: Graph, order: tuple[str, ...]) -> Formula |
         return id_formula(effect, Graph({n: graph.parents[n] for n in order}, graph.latents))
     except HedgeError:
         return None
-
-
-def _simplified_id(effect: Effect, graph: Graph) -> Formula | None:
-    formula = _in_order(effect, graph, graph.order)
-    return formula and simplified(formula, graph)

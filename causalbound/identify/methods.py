@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache, cached_property, lru_cache, partial
 
 from causalbound.identify.algorithm import Effect, exchanged
-from causalbound.identify.calculus import MAX_DISTRIBUTIONS, Derivations
+from causalbound.identify.calculus import Derivations
 from causalbound.identify.counterfactuals import CounterfactualFactors, nested
 from causalbound.identify.equivalents import simplified
 from causalbound.identify.failures import (
@@ -134,8 +134,7 @@ class Identifier:
             return formula
         if found.is_exhausted:
             raise NoExpressionError(", nor does a full search of the do-calculus")
-        limit = f"{MAX_DISTRIBUTIONS:,} distributions"
-        raise NoExpressionError(f", and a search of the do-calculus stopped at {limit}")
+        raise NoExpressionError(", and a search of the do-calculus reached its limit")
 
     @cached_property
     def _columns(self) -> Names:

@@ -97,7 +97,7 @@ def _expressions(found: Identification, tables: list[KernelTable]) -> Iterator[l
     """Groups of expressions to estimate by, the best first."""
     if found.written.free and any(each.table.is_sample for each in tables):
         # An expression without free variables uses the whole sample.
-        forms = (found.in_form(form) for _, form in short_forms())
+        forms = [*(found.in_form(form) for _, form in short_forms()), found.simplified()]
         yield from ([written] for written in forms if written and not written.free)
     yield [found.written, *other_levels(found, tables)]
 

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 from causalbound.errors import UndefinedError
 from causalbound.identify.effects import Splitter
-from causalbound.identify.equivalents import Form
+from causalbound.identify.equivalents import Form, simplified
 from causalbound.identify.failures import NotIdentifiableError
 from causalbound.identify.formula import Formula, at
 from causalbound.identify.indices import IndexNames
@@ -67,6 +67,11 @@ class Identification:
     def at_levels(self, free: Mapping[str, int]) -> Written:
         """The expression with its free variables at these levels, or else at their first."""
         return self._write(self._formula, free)
+
+    def simplified(self) -> Written:
+        """The expression with every condition dropped that d-separation allows."""
+        graph = self._identifier.graph
+        return self._write(lambda event, given: simplified(self._formula(event, given), graph), {})
 
     def in_form(self, form: Form) -> Written | None:
         """The expression with each effect in a form where it fits, if the tables hold that."""

@@ -165,7 +165,7 @@ def test_selection_on_many_covariates_needs_no_search():
         problem = Problem(graph, variables, tables=tables)
         assert next(identifications(query, problem, design(problem))).method == method
     problem = Problem(graph, variables, tables=(sample,))
-    with pytest.raises(NotIdentifiableError, match="stopped at 10,000"):
+    with pytest.raises(NotIdentifiableError, match="reached its limit"):
         next(identifications(do("Y", 1, X=1), problem, design(problem)))
 
 

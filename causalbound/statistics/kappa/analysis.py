@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
+from itertools import compress
 from math import log10
 
 from causalbound.errors import CausalboundError, InvalidError, TooLargeError, UndefinedError
@@ -14,6 +15,7 @@ from causalbound.identify.tables import is_readable, kernel_tables, with_a_table
 from causalbound.problem.expression import Probability, Quantile, Quantity, Sum, terms, walk
 from causalbound.problem.latex import latex
 from causalbound.problem.problem import Problem, Query
+from causalbound.problem.table import MISSING
 from causalbound.results.kappa import Kappa
 from causalbound.statistics.kappa import ranking
 from causalbound.statistics.kappa.ceilings import component_bound, rule_bound
@@ -55,16 +57,14 @@ class KappaAnalysis:
 
     def _identifications(self, quantity: Quantity) -> Iterator[Identification]:
         """Those in the tables with numbers, and then one that may take those without."""
-        every = design(self.problem)
-        try:
-            yield from identifications(quantity, self.problem, self.kernels) if self.kernels else ()
-        except NotIdentifiableError:
-            if every == self.kernels:
-                raise
-        else:
-            if self.kernels:
+        if self.kernels:
+            try:
+                yield from identifications(quantity, self.problem, self.kernels)
                 return
-        yield next(identifications(quantity, self.problem, every))
+            except NotIdentifiableError:
+                if all(table.has_numbers for table in self.problem.tables):
+                    raise
+        yield next(identifications(quantity, self.problem, design(self.problem)))
 
     def _graphical(self, answer: Kappa, query: Query, found: Identification) -> Kappa:
         has_data = {*found.kernels} <= {*self.kernels}
@@ -174,9 +174,9 @@ def _scope(problem: Problem) -> Iterator[str]:
     if problem.model == "joint":
         yield "This assumes the graph as drawn, with independent latents, and not `model: joint`."
     for table in problem.tables:
-        least = table.cells.min(axis=0, initial=0)
-        if gaps := [term.variable for term, n in zip(table.columns, least, strict=True) if n < 0]:
-            names = ", ".join(gaps)
+        if table.has_missing:
+            gaps = (table.cells == MISSING).any(axis=0)
+            names = ", ".join(term.variable for term in compress(table.columns, gaps))
             yield f"In {table.text}, columns with missing cells count as unobserved: {names}."
     held = {term.variable for table in problem.tables for term in table.columns}
     if held and (absent := [name for name in problem.graph.order if name not in held]):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import inf
 
@@ -55,7 +56,8 @@ def _unordered(quantity: Quantity) -> Hashable:
             return operator, frozenset(keys.items())
         case Arithmetic(operator, left, right):
             return operator, _unordered(left), _unordered(right)
-    return quantity
+    # A long condition is slow to hash, so that is done once.
+    return hash(quantity)
 
 
 def forms(found: Identification, tables: Sequence[KernelTable]) -> Iterator[tuple[str, Quantity]]:
@@ -64,6 +66,8 @@ def forms(found: Identification, tables: Sequence[KernelTable]) -> Iterator[tupl
     if found.method == AS_WRITTEN:
         return
     yield from _in_forms(found, short_forms())
+    with suppress(TooLargeError):
+        yield f"{found.method}, simplified", found.simplified().expression
     for written in other_levels(found, tables) if tables else ():
         yield f"{found.method}, another level", written.expression
     yield from _in_forms(found, reordered_forms(found.graph))
@@ -73,12 +77,9 @@ def _in_forms(
     found: Identification, named: Iterator[tuple[str, Form]]
 ) -> Iterator[tuple[str, Quantity]]:
     for name, form in named:
-        try:
-            written = found.in_form(form)
-        except TooLargeError:
-            continue
-        if written:
-            yield name, written.expression
+        with suppress(TooLargeError):
+            if written := found.in_form(form):
+                yield name, written.expression
 
 
 def with_figures(equivalent: Equivalent, found: Measurement) -> Equivalent:

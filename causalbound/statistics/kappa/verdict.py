@@ -17,8 +17,8 @@ from causalbound.solve.clock import Clock
 if TYPE_CHECKING:
     from causalbound.solve.interval import Interval
 
-# How long the search for two models may take.
-SEARCH_SECONDS = 2.0
+# How long it may take to find two models: by an LP, which is sure to end, and by a search.
+LINEAR_SECONDS, SEARCH_SECONDS = 10.0, 0.4
 # Two models prove nothing by a difference that their own misfit could make. This is a hundred times
 # the tolerance of a sharp end.
 APART = 1e-4
@@ -105,10 +105,11 @@ def open_range(problem: Problem, query: Query, is_proven: bool) -> "Interval | N
         if _two_values(found):
             raise _TwoModelsFound(found)
 
-    clock = Clock.after(SEARCH_SECONDS)
     try:
-        if is_proven and isinstance(plan(problem, query), Nonlinear):
+        is_search = isinstance(plan(problem, query), Nonlinear)
+        if is_proven and is_search:
             return None
+        clock = Clock.after(SEARCH_SECONDS if is_search else LINEAR_SECONDS)
         return plan(fitted(problem, "diagram", clock), query).bounds(clock, report)
     except _TwoModelsFound as early:
         return early.found
