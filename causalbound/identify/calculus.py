@@ -22,7 +22,7 @@ from causalbound.problem.graph import Graph
 
 # The most distributions that a search derives, which is all of them for seven binary variables.
 MAX_DISTRIBUTIONS = 10_000
-# The most conditionals that the tables may hold. From more, the limit is reached within a few steps.
+# The most conditionals that the tables may hold. With more, a search would not get far.
 MAX_READ = 1_000
 
 # P(outcome | do(treatments), conditions). The first three items are sets of variables, as bits.

@@ -10,11 +10,11 @@ from causalbound.identify.failures import HedgeError
 from causalbound.identify.formula import (
     Addition,
     AtLevels,
+    Division,
     Formula,
     Marginal,
+    Multiplication,
     Observed,
-    Product,
-    Ratio,
     addition,
     at,
     marginal,
@@ -63,7 +63,9 @@ def back_door(effect: Effect, graph: Graph, pruning: str) -> Formula | None:
         covariates &= blanket(paths, x, covariates | z)
     if not covariates:
         return Observed(y, x | z)
-    return Marginal(covariates, Product((Observed(covariates, z), Observed(y, covariates | x | z))))
+    return Marginal(
+        covariates, Multiplication((Observed(covariates, z), Observed(y, covariates | x | z)))
+    )
 
 
 def front_door(effect: Effect, graph: Graph, mediators: str) -> Formula | None:
@@ -81,8 +83,8 @@ def front_door(effect: Effect, graph: Graph, mediators: str) -> Formula | None:
         and separated(cut(graph, out_of=x), m, x, NONE)
         and separated(cut(graph, out_of=m), y, m, x)
     )
-    onward = Marginal(x, Product((Observed(x), Observed(y, x | m))))
-    return Marginal(m, Product((Observed(m, x), onward))) if applies else None
+    onward = Marginal(x, Multiplication((Observed(x), Observed(y, x | m))))
+    return Marginal(m, Multiplication((Observed(m, x), onward))) if applies else None
 
 
 def simplified(formula: Formula, graph: Graph) -> Formula:
@@ -94,11 +96,11 @@ def simplified(formula: Formula, graph: Graph) -> Formula:
             match part:
                 case Observed():
                     done[part] = product(_markov_factors(part, graph))
-                case Product(factors):
+                case Multiplication(factors):
                     done[part] = product(map(simplify, factors))
                 case Marginal(over, body):
                     done[part] = marginal(over, simplify(body))
-                case Ratio(above, below, outcomes):
+                case Division(above, below, outcomes):
                     done[part] = ratio(simplify(above), simplify(below), outcomes)
                 case AtLevels(levels, body):
                     done[part] = at(levels, simplify(body))

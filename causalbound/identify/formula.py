@@ -41,7 +41,7 @@ class Observed:
 
 # The others compare by identity: their parts are shared, and a walk could take exponential time.
 @dataclass(frozen=True, eq=False)
-class Product:
+class Multiplication:
     factors: tuple[Formula, ...]
 
     @cached_property
@@ -70,7 +70,7 @@ class Marginal:
 
 
 @dataclass(frozen=True, eq=False)
-class Ratio:
+class Division:
     """A quotient. Summed over `outcomes`, if there are any, the numerator is the denominator."""
 
     numerator: Formula
@@ -117,8 +117,8 @@ class Addition:
         return sum(summand.size for summand in self.summands)
 
 
-Formula: TypeAlias = Observed | Product | Marginal | Ratio | AtLevels | Addition
-ZERO, ONE = Addition(()), Product(())
+Formula: TypeAlias = Observed | Multiplication | Marginal | Division | AtLevels | Addition
+ZERO, ONE = Addition(()), Multiplication(())
 
 
 def at(levels: Levels, formula: Formula) -> Formula:
@@ -132,7 +132,7 @@ def addition(formulas: Iterable[Formula]) -> Formula:
 
 
 def factors(formula: Formula) -> tuple[Formula, ...]:
-    return formula.factors if isinstance(formula, Product) else (formula,)
+    return formula.factors if isinstance(formula, Multiplication) else (formula,)
 
 
 def product(formulas: Iterable[Formula]) -> Formula:
@@ -147,7 +147,7 @@ def product(formulas: Iterable[Formula]) -> Formula:
             found[-1] = replace(last, outcomes=last.outcomes | factor.outcomes)
         else:
             found.append(factor)
-    return found[0] if len(found) == 1 else Product(tuple(found))
+    return found[0] if len(found) == 1 else Multiplication(tuple(found))
 
 
 def marginal(over: Names, formula: Formula) -> Formula:
@@ -174,13 +174,13 @@ def marginal(over: Names, formula: Formula) -> Formula:
 
 def _outcomes(factor: Formula) -> Names:
     """The variables that the factor can be summed over by itself."""
-    if isinstance(factor, Observed | Ratio):
+    if isinstance(factor, Observed | Division):
         return factor.outcomes
     return factor.free if isinstance(factor, Marginal) else NONE
 
 
 def _sum_within(over: Names, factor: Formula) -> Formula:
-    if not isinstance(factor, Observed | Ratio):
+    if not isinstance(factor, Observed | Division):
         return marginal(over, factor)
     if not (rest := factor.outcomes - over):
         return ONE
@@ -199,7 +199,7 @@ def ratio(numerator: Formula, denominator: Formula, outcomes: Names = NONE) -> F
                 break
         else:
             below.append(factor)
-    return Ratio(product(above), product(below), outcomes) if below else product(above)
+    return Division(product(above), product(below), outcomes) if below else product(above)
 
 
 def _divided(above: Formula, below: Formula) -> Formula | None:

@@ -56,6 +56,9 @@ class KernelTable:
     def of(table: Table, variables: Mapping[str, Variable]) -> "KernelTable | None":
         """None if the table has no such outcome, or its strata cannot be told apart."""
         complete = table.cells.min(axis=0, initial=0) != MISSING
+        # A numeric column has one level until it is given more, and would pass for a constant.
+        for place in table.sample.numbers if table.sample else ():
+            complete[place] &= not variables[table.columns[place].variable].numeric
         usable = [not t.settings and complete[n] for n, t in enumerate(table.columns)]
         if not all(usable[: table.conditions]):
             return None

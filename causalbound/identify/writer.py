@@ -9,11 +9,11 @@ from causalbound.identify.failures import NoExpressionError
 from causalbound.identify.formula import (
     Addition,
     AtLevels,
+    Division,
     Formula,
     Marginal,
+    Multiplication,
     Observed,
-    Product,
-    Ratio,
 )
 from causalbound.identify.graphs import NONE, Names
 from causalbound.identify.indices import IndexNames, joined
@@ -100,9 +100,9 @@ class FormulaWriter:
                 return self._formula(body, inner)
             case Addition(summands):
                 return joined("+", [self._formula(summand, scope) for summand in summands])
-            case Product(factors):
+            case Multiplication(factors):
                 return joined("*", [self._formula(factor, scope) for factor in factors])
-            case Ratio(above, below):
+            case Division(above, below):
                 return Arithmetic("/", self._formula(above, scope), self._formula(below, scope))
             case Marginal(over, body):
                 inner, indices = dict(scope), []

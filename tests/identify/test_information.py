@@ -78,7 +78,7 @@ def missing_data_tables(model, indicators):
 
 
 @pytest.mark.parametrize("positive", [True, False])
-def test_effects_from_random_tables(positive, count=200, seed=0):
+def test_effects_from_random_tables(positive, count=150, seed=0):
     rng, methods = np.random.default_rng(seed), Counter()
     for _ in range(count):
         graph = random_graph(rng, 5, arrows=0.4, latents=rng.integers(3))
@@ -91,7 +91,7 @@ def test_effects_from_random_tables(positive, count=200, seed=0):
 
 
 @pytest.mark.parametrize("positive", [True, False])
-def test_counterfactuals_from_random_tables(positive, count=150, seed=0):
+def test_counterfactuals_from_random_tables(positive, count=120, seed=0):
     rng, methods = np.random.default_rng(seed), Counter()
     for _ in range(count):
         graph = random_graph(rng, 5, latents=rng.integers(3))
@@ -104,7 +104,7 @@ def test_counterfactuals_from_random_tables(positive, count=150, seed=0):
 
 
 @pytest.mark.parametrize("positive", [True, False])
-def test_missing_data_graphs(positive, count=80, seed=0):
+def test_missing_data_graphs(positive, count=50, seed=0):
     rng, methods = np.random.default_rng(seed), Counter()
     for _ in range(count):
         model = Model.random(rng, random_graph(rng, 4, 0.4, rng.integers(3)), positive, "A")

@@ -48,7 +48,7 @@ def test_every_equivalent_gives_the_true_effect(positive):
             if not each.message:
                 assert each.value == pytest.approx(model.truth(quantity), abs=1e-12), each
         assert not any("refute" in note for note in answer.notes)
-    assert len(forms) == 8
+    assert len(forms - {"as written", "multipliers"}) == 7
 
 
 def test_kappa_is_the_optimum_of_equation_11_and_below_its_three_bounds():

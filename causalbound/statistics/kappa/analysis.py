@@ -97,7 +97,7 @@ class KappaAnalysis:
 
     def _by_multipliers(self, answer: Kappa, query: Query, problem: Problem) -> Kappa | None:
         expression = by_multipliers(problem, query, self.identity)
-        if expression is None or not is_readable(expression, design(problem)):
+        if expression is None or not is_readable(expression, design(self.problem)):
             return None
         has_data = is_readable(expression, self.kernels)
         return self._identified(answer, query, [("multipliers", expression)], [], has_data)

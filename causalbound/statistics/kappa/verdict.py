@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 from causalbound.errors import CausalboundError, UndefinedError
 from causalbound.identify.failures import HedgeError, NotIdentifiableError, UnmeasuredError
-from causalbound.identify.worlds import shortest
-from causalbound.problem.expression import Index, Term, walk
+from causalbound.identify.worlds import case_of, shortest
+from causalbound.problem.expression import Index, Mean, Probability, Term, conjuncts, walk
 from causalbound.problem.problem import Problem, Query
-from causalbound.problem.table import Table
 from causalbound.results.kappa import Hedge, Kappa
 from causalbound.solve.clock import Clock
 
@@ -37,20 +36,22 @@ class _TwoModelsFound(Exception):
 def has_graphical_proof(problem: Problem, query: Query, error: NotIdentifiableError) -> bool:
     """Whether the error proves that the information leaves the query open in general.
 
-    The ID algorithm is complete for one observational table. Its proof is of one effect, which
-    could cancel in a query that reads a potential outcome twice.
+    The ID algorithm is complete for one observational table and variables that vary. Its proof is
+    of one effect, which could cancel in a query that reads a term twice, or that divides by the
+    probability of a condition.
     """
-    parts = list(walk(query.quantity))
+    (table, *others), parts = problem.tables, list(walk(query.quantity))
     read = Counter(shortest(part, problem.graph) for part in parts if isinstance(part, Term))
+    conditions = (part.given for part in parts if isinstance(part, Probability | Mean))
     return (
         isinstance(error, HedgeError | UnmeasuredError)
-        and not (problem.statements or problem.assumptions)
-        and len(problem.tables) == 1
-        and all(map(_is_observational, problem.tables))
+        and not (others or problem.statements or problem.assumptions)
+        and not (table.conditions or table.has_missing)
+        and not any(term.settings for term in table.outcomes)
+        and all(each.size > 1 or each.numeric for each in problem.variables.values())
         and not any(isinstance(part, Index) for part in parts)
-        and all(
-            times == 1 for term, times in read.items() if isinstance(term, Term) and term.settings
-        )
+        and all(times == 1 or term in table.outcomes for term, times in read.items())
+        and all(len(case_of(given)) == len(conjuncts(given)) for given in conditions)
     )
 
 
@@ -125,8 +126,3 @@ def _two_values(found: "Interval") -> tuple[float, float] | None:
     if low is None or high is None or math.isclose(low, high, rel_tol=APART, abs_tol=APART):
         return None
     return min(low, high), max(low, high)
-
-
-def _is_observational(table: Table) -> bool:
-    is_factual = not any(term.settings for term in table.outcomes)
-    return is_factual and not table.conditions and not table.has_missing
