@@ -35,13 +35,14 @@ class _Undecided(NamedTuple):
 
     # The arc or node that each row belongs to.
     owner: Ints
-    atom: Ints
+    atom: NDArray[np.int32]
     # The atom's entries, with _READ for those that are read and for padding.
     unread: NDArray[np.int32]
     # How many are unread.
-    left: Ints
+    left: NDArray[np.int32]
 
     def where(self, kept: Bools) -> "_Undecided":
+        """A copy of some rows."""
         rows = np.flatnonzero(kept)
         return _Undecided(*(part.take(rows, axis=0) for part in self))  # type: ignore[arg-type]
 
@@ -85,8 +86,9 @@ def branch(
     local = np.full(max(read, default=0) + 2, _READ, np.int32)
     local[list(read)] = np.arange(len(read))
 
-    unread, left = local[literals // LEVELS], (literals >= 0).sum(axis=1)
-    rows = _Undecided(np.zeros(len(atoms), np.int64), np.arange(len(atoms)), unread, left)
+    unread, left = local[literals // LEVELS], (literals >= 0).sum(axis=1, dtype=np.int32)
+    numbers = np.arange(len(atoms), dtype=np.int32)
+    rows = _Undecided(np.zeros(len(atoms), np.int64), numbers, unread, left)
     rows, entry_of_node, _, _ = _nodes(rows, fixed.sizes)
     layers: list[Layer] = []
     done_atoms, done_arcs, arc_literals, columns, handled = [], [], [], 0, 0
@@ -175,9 +177,10 @@ def _stays_open(below: _Undecided, arcs: int, fixed: _Atoms) -> Bools:
 def _arcs(
     rows: _Undecided, entry_of_node: Ints, widths: Ints, levels: Ints, room: int
 ) -> _Undecided | None:
-    """An atom that reads its node's entry follows one arc; any other follows them all.
+    """The rows below the nodes' arcs, or None if they take more than `room` literals.
 
-    None if that takes more than `room` literals.
+    An atom that reads its node's entry follows one arc; any other follows them all. `rows` is
+    overwritten.
     """
     hits = np.flatnonzero(rows.unread == entry_of_node.astype(np.int32)[rows.owner][:, None])
     reader, place = np.divmod(hits, rows.unread.shape[1])
@@ -189,7 +192,7 @@ def _arcs(
     first[reader] += levels[rows.atom[reader], place]
     rows.unread[reader, place] = _READ
     rows.left[reader] -= 1
-    return _Undecided(ranges(first, copies), *(part.repeat(copies, axis=0) for part in rows[1:]))  # type: ignore[arg-type]
+    return _Undecided(ranges(first, copies), *(part.repeat(copies, axis=0) for part in rows[1:]))
 
 
 def _nodes(rows: _Undecided, sizes: Ints) -> tuple[_Undecided, Ints, Ints, Ints]:
@@ -197,10 +200,11 @@ def _nodes(rows: _Undecided, sizes: Ints) -> tuple[_Undecided, Ints, Ints, Ints]
     if not len(rows.owner):
         return rows, rows.owner, rows.owner, rows.owner
     entry = rows.unread[rows.unread != _READ]
-    starts = np.cumsum(rows.left) - rows.left
+    lengths = rows.left.astype(np.int64)
+    starts = np.cumsum(lengths) - lengths
     # A slot is one entry below one arc.
-    slot, slots = renumber(np.repeat(rows.owner * len(sizes), rows.left) + entry)
-    slot_group, leaders = renumber(components(slot, len(slots), rows.left))
+    slot, slots = renumber(np.repeat(rows.owner * len(sizes), lengths) + entry)
+    slot_group, leaders = renumber(components(slot, len(slots), lengths))
     group = slot_group[slot[starts]]
 
     # Groups merge when two independent 64-bit sums over their rows agree.

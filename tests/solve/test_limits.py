@@ -55,8 +55,8 @@ def test_a_hopeless_diagram_is_refused_while_its_layers_are_small(monkeypatch):
 @pytest.mark.parametrize("shape", [(6, 4, 4), (3, 6, 5), (30, 3, 3)])
 def test_random_walks_refuse_no_diagram_that_fits(monkeypatch, shape):
     program = program_of(study(0, *shape, types=300))
+    limit = arcs = build(program, "diagram").columns
     monkeypatch.setattr(branching, "_PROBE_FROM", 0.0)
-    limit = build(program, "diagram").columns
     with monkeypatch.context() as patch:
         patch.setattr(branching, "_is_hopeless", lambda *_: False)
         while True:
@@ -65,7 +65,7 @@ def test_random_walks_refuse_no_diagram_that_fits(monkeypatch, shape):
                 break
             except TooLargeError:
                 limit = int(limit * 1.3)
-    assert build(program, "diagram", int(1.3 * limit)).columns
+    assert build(program, "diagram", int(1.3 * limit)).columns == arcs
 
 
 def test_a_table_of_mostly_empty_cells_is_refused():
