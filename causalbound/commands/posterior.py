@@ -87,6 +87,12 @@ def _notes(answer: Posterior, problem: Problem, settings: SamplerSettings) -> It
             f"{opening} where the value lies between the bounds comes from the prior, however "
             "large the sample."
         )
+    in_strata = any(each.parts > 1 and each.sampler == "Gibbs" for each in answer.districts or ())
+    if in_strata and not answer.identified:
+        yield (
+            "In each stratum, a draw takes the term that its noise favours, so the bounds' bands "
+            "lean inward. For limits that cover the true bounds, use `bound --ci`."
+        )
     if answer.from_margins:
         yield (
             "A table has one variable in two worlds. The value uses all of it. The lower and upper "
