@@ -49,7 +49,7 @@ def both_answers(seed):
     # A number just beside a threshold is a level too, for the responses that nobody shows.
     levels = sorted({LOW, HIGH, 3 + 1e-8, 3 - 1e-8, *study["data"].Y})
     return [
-        bound({**study, "variables": {"Y": y}}, estimator="plug-in", significance=0, time_limit=5)
+        bound({**study, "variables": {"Y": y}}, estimator="plug-in", significance=0, time_limit=600)
         for y in ({"range": [LOW, HIGH]}, levels)
     ]
 

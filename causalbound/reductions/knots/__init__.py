@@ -19,7 +19,12 @@ from causalbound.problem.table import Table
 from causalbound.problem.variable import Variable
 from causalbound.reductions.knots.events import LevelEvents
 from causalbound.reductions.knots.means import degree, linear_part, magnitude
-from causalbound.reductions.knots.outcomes import Outcome, as_leaves, focused, shows_one_response
+from causalbound.reductions.knots.outcomes import (
+    NumericOutcome,
+    as_leaves,
+    focused,
+    shows_one_response,
+)
 from causalbound.reductions.knots.tables import in_runs, shared_by_row, shared_in_total
 from causalbound.reductions.knots.values import SortedValues
 
@@ -42,7 +47,7 @@ class KnotReduction:
         self.is_whole = self.problem.graph == own.graph and (
             (own.statements, own.assumptions) == (problem.statements, problem.assumptions)
         )
-        self.outcomes = {name: Outcome(own, name, values(own, name)) for name in names}
+        self.outcomes = {name: NumericOutcome(own, name, values(own, name)) for name in names}
         # The outcomes whose means are read, and that lack an end of their range.
         self.open = [n for n, o in self.outcomes.items() if o.has_means and any(o.is_open)]
         # Whether the rows tell nothing beyond the tables' counts, but for the outcomes' values.

@@ -117,7 +117,7 @@ def shows_one_response(problem: Problem, name: str) -> bool:
     return any(varying <= latent for latent in problem.model_graph.latents)
 
 
-class Outcome:
+class NumericOutcome:
     """What a problem reads of one numeric variable."""
 
     def __init__(self, problem: Problem, name: str, values: SortedValues) -> None:

@@ -11,7 +11,7 @@ from causalbound.problem.table import Table
 from causalbound.tolerances import EPSILON
 
 
-class Pieces(NamedTuple):
+class RunTotals(NamedTuple):
     """The rows of a table, grouped by their cell and by the run of values that they lie in."""
 
     cell: Ints
@@ -44,7 +44,7 @@ class SortedColumn:
             for amount in (weight, weight * (numbers - self._centre))
         )
 
-    def pieces(self, starts: Floats) -> Pieces:
+    def pieces(self, starts: Floats) -> RunTotals:
         """The pieces that have rows. Each run holds the values from its start up to the next."""
         count = len(self.distinct)
         ranks = np.append(np.searchsorted(self.distinct, starts), count)
@@ -56,7 +56,7 @@ class SortedColumn:
         weight = self._weight[last] - self._weight[first]
         mean = self._centre + (self._moment[last] - self._moment[first]) / weight
         least, most = (self.distinct[self._keys[at] % count] for at in (first, last - 1))
-        return Pieces(cell, run, weight, np.clip(mean, least, most))
+        return RunTotals(cell, run, weight, np.clip(mean, least, most))
 
     def weight_up_to(self, cell: int, values: Floats) -> Floats:
         """The weight of a cell's rows whose number is at most each of the values."""

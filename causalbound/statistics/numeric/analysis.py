@@ -16,8 +16,8 @@ from causalbound.results.bound import Fit
 from causalbound.solve.clock import Clock
 from causalbound.solve.linear import Report
 from causalbound.statistics.answers import Estimate, Options
-from causalbound.statistics.numeric.grids import Grids, Shared
-from causalbound.statistics.numeric.levels import Levels
+from causalbound.statistics.numeric.grids import Grids, KnotCache
+from causalbound.statistics.numeric.levels import LevelAnalysis
 from causalbound.statistics.numeric.on_knots import answer_on_knots
 from causalbound.statistics.numeric.open_ranges import missing_range
 
@@ -27,11 +27,11 @@ _TESTED_KNOTS, _TESTED_CELLS = 5, 40
 
 
 class NumericAnalysis:
-    def __init__(self, problem: Problem, options: Options, shared: Shared | None = None) -> None:
+    def __init__(self, problem: Problem, options: Options, shared: KnotCache | None = None) -> None:
         self.problem, self.options = problem, options
-        self.shared = shared or Shared()
+        self.shared = shared or KnotCache()
         self._fit: Fit | None = None
-        self._discrete: Levels | None = None
+        self._discrete: LevelAnalysis | None = None
 
     def at(self, parameters: Mapping[str, float]) -> "NumericAnalysis":
         problem = replace(self.problem, parameters={**self.problem.parameters, **parameters})
@@ -76,7 +76,7 @@ class NumericAnalysis:
         knots = reduction.knots(2)
         discrete = reduction.restricted(knots, np.zeros(0)) if knots else reduction.problem
         try:
-            found = Levels(discrete, self.options).as_observed(clock)[0]
+            found = LevelAnalysis(discrete, self.options).as_observed(clock)[0]
         except (FalsifiedError, TooLargeError):
             return False
         return found.interval.lower.inner is not None
@@ -95,16 +95,16 @@ class NumericAnalysis:
         ]
 
     @property
-    def _plain(self) -> Levels:
+    def _plain(self) -> LevelAnalysis:
         """The analysis of the queries that need neither knots nor inversion."""
         problem = self.problem
 
         def is_plain(query: Query) -> bool:
             return not self.is_composite(query.quantity) and not focused(problem, query)[1]
 
-        def make() -> Levels:
+        def make() -> LevelAnalysis:
             queries = tuple(filter(is_plain, problem.queries))
-            return Levels(replace(problem, queries=queries), self.options)
+            return LevelAnalysis(replace(problem, queries=queries), self.options)
 
         self._discrete = self._discrete or self.shared.levels("plain", problem.parameters, make)
         return self._discrete

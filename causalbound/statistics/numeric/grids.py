@@ -12,7 +12,7 @@ from causalbound.reductions.knots import KnotReduction
 from causalbound.reductions.knots.values import SortedValues
 from causalbound.solve.clock import Clock
 from causalbound.statistics.answers import Estimate, Options
-from causalbound.statistics.numeric.levels import Levels
+from causalbound.statistics.numeric.levels import LevelAnalysis
 
 T = TypeVar("T")
 # The numbers of knots that are tried where densities matter. Each grid holds the one before.
@@ -21,8 +21,11 @@ _RESOLUTIONS = (3, 5, 9, 17, 33)
 # multipliers is missed by a share of a bin, and a bend only by the square of that.
 _FOR_BENDS, _FOR_JUMPS = 33, 65
 
+# A program with more columns than this on two knots gets no finer grid, which would take minutes.
+_LARGE = 1000
 
-class Shared:
+
+class KnotCache:
     """What the queries of a problem, and the steps of a sweep, have in common."""
 
     def __init__(self) -> None:
@@ -40,8 +43,8 @@ class Shared:
         return self.once((name, *problem.variables), lambda: SortedValues(problem, name))
 
     def levels(
-        self, key: Hashable, parameters: Mapping[str, float], make: Callable[[], Levels]
-    ) -> Levels:
+        self, key: Hashable, parameters: Mapping[str, float], make: Callable[[], LevelAnalysis]
+    ) -> LevelAnalysis:
         found = self.once(key, make)
         return found if found.problem.parameters == parameters else found.at(parameters)
 
@@ -49,7 +52,7 @@ class Shared:
 class Grids:
     """Answers are in multiples of the reduction's unit, with each open end at its far knot."""
 
-    def __init__(self, problem: Problem, query: Query, options: Options, shared: Shared) -> None:
+    def __init__(self, problem: Problem, query: Query, options: Options, shared: KnotCache) -> None:
         self.query, self.shared = query, shared
         reduction = shared.once(query, lambda: KnotReduction(problem, query, shared.values))
         self.reduction = reduction.at(problem.parameters)
@@ -66,28 +69,28 @@ class Grids:
         options: Options,
         for_scores: bool = False,
         more: Sequence[float] | Floats = (),
-    ) -> Levels:
+    ) -> LevelAnalysis:
         """The relaxed problem on so many knots, and on those that `more` first held.
 
         Scores vary with a number between two knots, so for a mean they need the rows.
         """
         with_rows = (for_scores and self.has_means) or not self.reduction.is_plain_count
 
-        def make() -> Levels:
+        def make() -> LevelAnalysis:
             knots = self.reduction.knots(count, more)
-            return Levels(self.reduction.relaxed(knots, with_rows), options)
+            return LevelAnalysis(self.reduction.relaxed(knots, with_rows), options)
 
         key = self.query, count, with_rows, options.estimator, options.level, options.significance
         return self.shared.levels(key, self.reduction.problem.parameters, make)
 
     @cached_property
-    def coarsest(self) -> Levels:
+    def coarsest(self) -> LevelAnalysis:
         return self.levels(2, self.options)
 
     def estimate(self, signs: Sequence[int], clock: Clock) -> Estimate:
         """Valid bounds on the grid that suits the data. `signs` are the ends that are finite."""
         best = self._on(2, self.options, clock.share(2))
-        if best.identified or not signs or not self.outcomes:
+        if best.identified or not signs or not self.outcomes or best.interval.columns > _LARGE:
             return best
         if self.coarsest.adjusts:
             counts = [_FOR_JUMPS if self.has_ties else _FOR_BENDS]
@@ -155,7 +158,9 @@ class Grids:
     def for_proofs(self, count: int, more: Sequence[float] | Floats, clock: Clock) -> Estimate:
         """The plug-in on a grid and some decisive knots, in the outcomes' own units."""
         reduction = self.reduction.unscaled()
-        found = Levels(reduction.relaxed(reduction.knots(count, more)), self.plug_in).answer(clock)
+        found = LevelAnalysis(reduction.relaxed(reduction.knots(count, more)), self.plug_in).answer(
+            clock
+        )
         names = ", ".join(reduction.outcomes)
         points = " and ".join(f"{knot:.7g}" for knot in more)
         notes = []

@@ -18,13 +18,13 @@ from causalbound.statistics.fit.compilation import Fitted, attempt
 from causalbound.tolerances import SHARP_WITHIN
 
 
-class Levels:
+class LevelAnalysis:
     """The problem's first query is for the lower end, and its last for the upper."""
 
     def __init__(self, problem: Problem, options: Options) -> None:
         self.problem, self.options, self.analysis = problem, options, Analysis(problem, options)
 
-    def at(self, parameters: Mapping[str, float]) -> "Levels":
+    def at(self, parameters: Mapping[str, float]) -> "LevelAnalysis":
         other = copy(self)
         other.problem = replace(self.problem, parameters=parameters)
         other.analysis = self.analysis.at(parameters)
@@ -66,9 +66,9 @@ class Levels:
             return None
         options = replace(self.options, estimator="plug-in", level=None)
         try:
-            return joined(*Levels(problem, options).as_observed(clock))
+            return joined(*LevelAnalysis(problem, options).as_observed(clock))
         except FalsifiedError:
-            return Levels(problem, options).answer(clock)
+            return LevelAnalysis(problem, options).answer(clock)
 
     def _each(
         self, answer: Callable[[Query, Clock], Estimate], clock: Clock

@@ -20,7 +20,7 @@ from causalbound.model.scalars import Circuit
 from causalbound.problem.expression import Term, Threshold
 from causalbound.problem.table import MISSING, Table
 from causalbound.reductions.knots.means import degree, linear_part
-from causalbound.reductions.knots.outcomes import Outcome
+from causalbound.reductions.knots.outcomes import NumericOutcome
 from causalbound.reductions.knots.values import SortedColumn, shifted
 from causalbound.solve.points import ValueAt
 from causalbound.solve.system import Forms
@@ -31,7 +31,7 @@ from causalbound.statistics.numeric.levels import signed
 _FLAT = 1e-7
 
 
-class Profile(NamedTuple):
+class CellGradient(NamedTuple):
     """The gradient of an end by the weight of one cell at each level that it occupies."""
 
     column: SortedColumn
@@ -52,7 +52,7 @@ def rescored(vocabulary: Vocabulary, scores: Mapping[str, Floats]) -> Vocabulary
 class Multipliers:
     """Of one end of a linear problem on levels. Any other problem has no profiles."""
 
-    def __init__(self, outcome: Outcome, estimate: Estimate, sign: int) -> None:
+    def __init__(self, outcome: NumericOutcome, estimate: Estimate, sign: int) -> None:
         assert estimate.solved
         self.outcome, self.sign, self.end = outcome, sign, signed(estimate, sign)
         self.model, self.query = estimate.solved
@@ -156,7 +156,7 @@ class Multipliers:
         kept = ends[1:] if len(ends) <= limit else []
         return np.minimum(places[best], partners[best]), np.union1d(places[kept], partners[kept])
 
-    def _profiles(self) -> Iterator[Profile]:
+    def _profiles(self) -> Iterator[CellGradient]:
         gradients, tables = self._gradients(), self.model.observed.tables
         for number, column in self.outcome.values.columns.items():
             if number >= len(tables) or (table := tables[number]) not in gradients:
@@ -170,7 +170,7 @@ class Multipliers:
                 rows = np.flatnonzero((group[: len(stems)] == own) & (levels != MISSING))
                 if len(rows):
                     found = levels[rows], table.weights[rows], gradients[table][rows]
-                    yield Profile(column, cell, *found)
+                    yield CellGradient(column, cell, *found)
 
     def _gradients(self) -> dict[Table, Floats]:
         """The gradient of the Lagrangian by each table's weights."""
@@ -189,7 +189,7 @@ class Multipliers:
         return circuit.gradient(np.concatenate([factors, -prices / abs(below)]))
 
 
-def _shows(profile: Profile, term: Term | None) -> bool:
+def _shows(profile: CellGradient, term: Term | None) -> bool:
     """Whether the units of a cell took the levels that a term sets."""
     table = profile.column.table
     taken = {t.variable: k for t, k in zip(table.columns, table.cells[profile.cell], strict=True)}

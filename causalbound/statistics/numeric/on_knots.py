@@ -11,7 +11,7 @@ from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End
 from causalbound.solve.linear import Report
 from causalbound.statistics.answers import Estimate
-from causalbound.statistics.numeric.grids import Grids, Shared
+from causalbound.statistics.numeric.grids import Grids, KnotCache
 from causalbound.statistics.numeric.levels import scaled, signed, with_end
 from causalbound.statistics.numeric.open_ranges import holds_without_range, infinite_ends
 from causalbound.statistics.numeric.refinement import Refined, Refinement
@@ -44,9 +44,11 @@ def answer_on_knots(grids: Grids, clock: Clock, report: Report = None) -> Estima
             report(finished(found).interval)
 
     refined = _refined(grids, finite, clock.share(1.5), told)
-    found = finished(_exact(grids, refined, clock) if refined else grids.estimate(finite, clock))
+    unscaled = _exact(grids, refined, clock) if refined else grids.estimate(finite, clock)
+    found = finished(unscaled)
     if in_doubt and finite:
-        proofs = refined.proofs if refined else dict.fromkeys(finite, grids.coarsest.pooled(clock))
+        plug_in = unscaled if refined or unscaled.solved else grids.coarsest.pooled(clock)
+        proofs = refined.proofs if refined else dict.fromkeys(finite, plug_in)
         doubtful = [sign for sign in finite if not holds_without_range(proofs[sign], sign, clock)]
         found = _without_stated_means(grids, found, doubtful, clock) if doubtful else found
     return found
@@ -95,7 +97,7 @@ def _without_stated_means(
     reduction = grids.reduction
     kept = tuple(said for said in reduction.problem.statements if not reduction.degree(said))
     problem = replace(reduction.problem, statements=kept)
-    weaker = answer_on_knots(Grids(problem, grids.query, grids.options, Shared()), clock)
+    weaker = answer_on_knots(Grids(problem, grids.query, grids.options, KnotCache()), clock)
     for sign in signs:
         limits, end = weaker.confidence, End(signed(weaker, sign).outer, signed(found, sign).inner)
         limit = (limits.lower if sign > 0 else -limits.upper) if limits else -math.inf

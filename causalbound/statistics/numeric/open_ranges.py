@@ -18,7 +18,7 @@ from causalbound.solve.interval import End
 from causalbound.solve.polytope import Polytope
 from causalbound.statistics.answers import Estimate
 from causalbound.statistics.numeric.grids import Grids
-from causalbound.statistics.numeric.levels import Levels, joined, signed
+from causalbound.statistics.numeric.levels import LevelAnalysis, joined, signed
 from causalbound.statistics.numeric.multipliers import rescored
 from causalbound.tolerances import SAME
 
@@ -33,8 +33,10 @@ def infinite_ends(grids: Grids, clock: Clock) -> dict[int, End]:
     if not degree(grids.query.quantity, reduction.open):
         return {}
 
-    def make() -> Levels:
-        return Levels(reduction.directions(coarsest.problem), replace(grids.options, level=None))
+    def make() -> LevelAnalysis:
+        return LevelAnalysis(
+            reduction.directions(coarsest.problem), replace(grids.options, level=None)
+        )
 
     slopes = grids.shared.levels((grids.query, "slopes"), reduction.problem.parameters, make)
     found = slopes.pooled(clock) or slopes.answer(clock)
@@ -43,7 +45,7 @@ def infinite_ends(grids: Grids, clock: Clock) -> dict[int, End]:
         return ends
     restricted = reduction.directions(reduction.restricted(reduction.knots(2), np.zeros(0)))
     try:
-        models = joined(*Levels(restricted, grids.plug_in).as_observed(clock))
+        models = joined(*LevelAnalysis(restricted, grids.plug_in).as_observed(clock))
     except (FalsifiedError, TooLargeError):
         return ends
     reached = (sign for sign in ends if (signed(models, sign).inner or 0) < -SAME)

@@ -13,7 +13,7 @@ from causalbound.reductions.knots import KnotReduction, KnotsByName
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End, Interval
 from causalbound.statistics.answers import Estimate, Options
-from causalbound.statistics.numeric.levels import Levels, joined, signed
+from causalbound.statistics.numeric.levels import LevelAnalysis, joined, signed
 from causalbound.statistics.numeric.multipliers import Multipliers
 from causalbound.tolerances import SAME
 
@@ -121,7 +121,7 @@ class Refinement:
             self.inner[sign] = self._solve(problem, slice(-1, None) if sign > 0 else slice(1))[0]
 
     def _solve(self, problem: Problem, queries: slice) -> tuple[Estimate, Estimate]:
-        levels = Levels(replace(problem, queries=problem.queries[queries]), self.options)
+        levels = LevelAnalysis(replace(problem, queries=problem.queries[queries]), self.options)
         return levels.as_observed(self.clock.share(3))
 
     @property
