@@ -100,7 +100,7 @@ class StratifiedTable:
 
     @cached_property
     def _programs(self) -> GoalPrograms:
-        return GoalPrograms(self._population, self.problem.parameters, may_relax=False)
+        return GoalPrograms(self._population, self.problem.parameters)
 
     @cached_property
     def _scoring(self) -> Scoring:

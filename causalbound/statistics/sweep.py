@@ -35,7 +35,7 @@ class Sweep:
     ci_breakdown: float | None
 
 
-class _Margin(NamedTuple):
+class _Clearance(NamedTuple):
     """How far an interval stays from no effect: as proven, and as reached by a model."""
 
     proven: float
@@ -80,17 +80,17 @@ class Sweeper:
             return Sweep(tuple(steps), None, None, None)
         is_above = found[0].interval.lower.outer > null
 
-        def of_bounds(estimate: Estimate) -> _Margin:
+        def of_bounds(estimate: Estimate) -> _Clearance:
             end = estimate.interval.lower if is_above else -estimate.interval.upper
             is_settled = estimate.estimator == "cross-fit" or end.is_sharp
             inner = end.outer if is_settled else math.inf if end.inner is None else end.inner
-            return _Margin(*(at - (null if is_above else -null) for at in (end.outer, inner)))
+            return _Clearance(*(at - (null if is_above else -null) for at in (end.outer, inner)))
 
-        def of_limits(estimate: Estimate) -> _Margin:
+        def of_limits(estimate: Estimate) -> _Clearance:
             assert estimate.confidence
             limits = estimate.confidence
             gap = limits.lower - null if is_above else null - limits.upper
-            return _Margin(gap, gap)
+            return _Clearance(gap, gap)
 
         def at(value: float) -> SweepStep:
             if not clock.left:
@@ -119,14 +119,14 @@ class Sweeper:
 def _first_crossing(
     steps: Sequence[SweepStep],
     at: Callable[[float], SweepStep],
-    measure: Callable[[Estimate], _Margin],
+    measure: Callable[[Estimate], _Clearance],
     zero: float,
     precision: float,
 ) -> tuple[float | None, Range | None]:
     """The first value at which the margin is gone, or else two values that it lies between."""
 
-    def margin(step: SweepStep) -> _Margin:
-        return measure(step.estimate) if step.estimate else _Margin(math.inf, math.inf)
+    def margin(step: SweepStep) -> _Clearance:
+        return measure(step.estimate) if step.estimate else _Clearance(math.inf, math.inf)
 
     first = next((k for k, step in enumerate(steps) if margin(step).proven <= zero), None)
     if first is None:

@@ -16,7 +16,7 @@ from causalbound.statistics.estimation.goals import (
     combined,
 )
 from causalbound.statistics.estimation.laws import Laws
-from causalbound.statistics.estimation.programs import GoalPrograms
+from causalbound.statistics.estimation.programs import GoalPrograms, StaysPolynomialError
 from causalbound.statistics.estimation.scores import Mix, Scorer, Scores
 from causalbound.statistics.estimation.subgroups import Subgroups
 
@@ -73,12 +73,15 @@ class StrataBounder:
         conditioned: Conditioned,
         programs: GoalPrograms,
         laws: Laws,
-        is_exact: bool | None,
-        unsupported: Bools | None,
+        may_relax: bool,
+        is_exact: bool = True,
     ) -> None:
-        """`unsupported` marks the laws with an arm too rare to learn from, if there are any."""
+        """With `is_exact`, a term is the best at its law, whatever its variance."""
         self.conditioned, self.programs, self.laws = conditioned, programs, laws
-        self._is_exact, self._unsupported = is_exact, unsupported
+        self._may_relax, self._lacks_overlap = may_relax, bool(laws.unsupported.any())
+        self._is_exact = True if is_exact else False if self._lacks_overlap else None
+        # Whether a program stayed polynomial, and gave way to a wider one.
+        self.is_relaxed = False
         self._subgroups = Subgroups(conditioned)
         self._bounders: dict[frozenset[Goal], ProgramBounder] = {}
 
@@ -86,9 +89,9 @@ class StrataBounder:
         total = Scores.constant(self.laws, 0.0)
         for rows, own, bounder in self._groups(combination):
             found = bounder.scores(own)
-            if self._unsupported is not None and not bounder.scorer.has_lp and bounder.goals:
+            if self._lacks_overlap and not bounder.scorer.has_lp and bounder.goals:
                 # No multiplier can ignore the arm, so these units get the widest bound there is.
-                lacks = [self._unsupported[scoring.law] for scoring in self.laws.tables]
+                lacks = [self.laws.unsupported[scoring.law] for scoring in self.laws.tables]
                 widest = Scores.constant(self.laws, bounder.floor(own))
                 found = found.only([~each for each in lacks]) + widest.only(lacks)
             if rows is not None:
@@ -124,7 +127,13 @@ class StrataBounder:
         for known, bounder in self._bounders.items():
             if known >= set(goals) and bool(known) == bool(goals):
                 return bounder
-        lagrangian = self.programs.lagrangian(goals, keeps_atoms=self._unsupported is not None)
+        try:
+            lagrangian = self.programs.lagrangian(goals, self._lacks_overlap, is_relaxed=False)
+        except StaysPolynomialError:
+            if not self._may_relax:
+                raise
+            lagrangian = self.programs.lagrangian(goals, self._lacks_overlap, is_relaxed=True)
+            self.is_relaxed = True
         ranges = {goal: extent(goal.quantity, self.conditioned.problem) for goal in goals}
         bounder = ProgramBounder(Scorer(lagrangian, self.laws), ranges, self._is_exact)
         return self._bounders.setdefault(frozenset(goals), bounder)

@@ -1,7 +1,7 @@
 """The estimates and confidence limits of a query's two ends."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,13 +13,13 @@ from causalbound.problem.problem import Query
 from causalbound.solve.interval import End
 from causalbound.statistics.estimation.bounders import ProgramBounder, SharedBounder, StrataBounder
 from causalbound.statistics.estimation.ends import Bounder, Limit, lower_end
-from causalbound.statistics.estimation.goals import ONE, Goal, NotSeparableError, Quotient
+from causalbound.statistics.estimation.goals import ONE, Goal, GoalRatio, NotSeparableError
 from causalbound.statistics.estimation.laws import Laws
 from causalbound.statistics.estimation.multipliers import Lagrangian
-from causalbound.statistics.estimation.programs import GoalPrograms, NotLinearError
+from causalbound.statistics.estimation.programs import GoalPrograms, StaysPolynomialError
 from causalbound.statistics.estimation.quotients import quotient_of, shared_statement
 from causalbound.statistics.estimation.scores import Scorer
-from causalbound.statistics.estimation.study import Study
+from causalbound.statistics.estimation.study import SampleStudy
 from causalbound.statistics.estimation.tangents import at_optimum
 from causalbound.statistics.fit import Fitted
 
@@ -62,21 +62,21 @@ class CrossFit:
     """A study at some values of the parameters.
 
     Its methods raise NotSeparableError for a quantity that does not add up over the strata, and
-    NotLinearError for a program that stays polynomial within them, unless it `may_relax`.
+    StaysPolynomialError for a program that stays polynomial within them, unless it `may_relax`.
     """
 
-    def __init__(self, study: Study, parameters: Mapping[str, float], may_relax: bool) -> None:
-        self.study, self.parameters, self._may_relax = study, parameters, may_relax
+    def __init__(self, study: SampleStudy, programs: GoalPrograms, may_relax: bool) -> None:
+        self.study, self.programs, self._may_relax = study, programs, may_relax
 
-    @cached_property
-    def programs(self) -> GoalPrograms:
-        return GoalPrograms(self.study.population, self.parameters, self._may_relax)
+    @property
+    def is_relaxed(self) -> bool:
+        return self._cross_fitted.is_relaxed
 
     def scored(self, asked: Asked) -> Scored:
         """Each end has half of the error."""
         try:
             return self._by_goals(self._cross_fitted, asked)
-        except (NotLinearError, NotSeparableError):
+        except (StaysPolynomialError, NotSeparableError):
             if self.study.conditioned.columns:
                 raise
         return self._whole(asked)
@@ -95,17 +95,17 @@ class CrossFit:
         return self._bounder(self.study.observed, True)
 
     def _bounder(self, laws: Laws, is_exact: bool) -> StrataBounder:
-        unsupported = laws.unsupported if laws.unsupported.any() else None
-        exactness = True if is_exact else None if unsupported is None else False
-        return StrataBounder(self.study.conditioned, self.programs, laws, exactness, unsupported)
+        return StrataBounder(self.study.conditioned, self.programs, laws, self._may_relax, is_exact)
 
     def _by_goals(self, inner: StrataBounder, asked: Asked) -> Scored:
         bounder: Bounder = inner
         if shared := self.study.conditioned.shared:
-            statements = [shared_statement(said, self.parameters, inner) for said in shared]
+            statements = [
+                shared_statement(said, self.programs.parameters, inner) for said in shared
+            ]
             bounder = SharedBounder(inner, statements)
         quotients = {
-            sign: quotient_of(asked.query.quantity, sign, self.parameters, bounder)
+            sign: quotient_of(asked.query.quantity, sign, self.programs.parameters, bounder)
             for sign in (1, -1)
         }
         return _scored(lambda sign: (bounder, quotients[sign]), asked)
@@ -126,9 +126,9 @@ class CrossFit:
             ranges[_BELOW] = -math.inf if fraction.signed else 0.0, math.inf
         is_linear, plug_in = program.is_linear, asked.plug_in
         if not is_linear and plug_in is None:
-            raise NotLinearError
+            raise StaysPolynomialError
 
-        def of_sign(sign: int) -> tuple[Bounder, Quotient]:
+        def of_sign(sign: int) -> tuple[Bounder, GoalRatio]:
             if is_linear or plug_in is None:
                 lagrangian = Lagrangian(program, goals)
             else:
@@ -141,7 +141,7 @@ class CrossFit:
             below = {_BELOW if fraction else ONE: 1.0}
             is_exact = self.study.has_open_range or None
             bounder = ProgramBounder(Scorer(lagrangian, laws), ranges, is_exact)
-            return bounder, Quotient({_ABOVE: sign}, below)
+            return bounder, GoalRatio({_ABOVE: sign}, below)
 
         found = _scored(of_sign, asked)
         if is_linear:
@@ -152,7 +152,7 @@ class CrossFit:
 
 
 def _scored(
-    of_sign: Callable[[int], tuple[Bounder, Quotient]],
+    of_sign: Callable[[int], tuple[Bounder, GoalRatio]],
     asked: Asked,
 ) -> Scored:
     """`of_sign` gives what bounds the query, or its negation, from below."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from causalbound.statistics.estimation.goals import ONE, Combination, Quotient, combined
+from causalbound.statistics.estimation.goals import ONE, Combination, GoalRatio, combined
 from causalbound.statistics.estimation.laws import Laws
 from causalbound.statistics.estimation.moments import Moments
 from causalbound.statistics.estimation.scores import Scores
@@ -40,7 +40,7 @@ class Limit(NamedTuple):
 
 
 def lower_end(
-    bounder: Bounder, quotient: Quotient, floor: float, tail: float, plug_in: float | None = None
+    bounder: Bounder, quotient: GoalRatio, floor: float, tail: float, plug_in: float | None = None
 ) -> Limit:
     """`floor` is the least that the quotient can be, and `tail` the chance that the limit errs.
 
@@ -57,7 +57,7 @@ def lower_end(
 
 
 def _ratio_end(
-    bounder: Bounder, quotient: Quotient, floor: float, tail: float, plug_in: float | None
+    bounder: Bounder, quotient: GoalRatio, floor: float, tail: float, plug_in: float | None
 ) -> Limit:
     """Fieller's method: the largest r at which N - r D >= 0, as estimated and beyond doubt."""
     above, below = quotient
@@ -65,7 +65,7 @@ def _ratio_end(
         flipped = combined((-1.0, below))
         if bounder.predicted(flipped) > bounder.predicted(below):
             above, below = combined((-1.0, above)), flipped
-        side = lower_end(bounder, Quotient(below, {ONE: 1.0}), bounder.floor(below), tail)
+        side = lower_end(bounder, GoalRatio(below, {ONE: 1.0}), bounder.floor(below), tail)
         if side.estimate < 0:
             return Limit(floor, floor)
         is_certain = side.limit >= 0

@@ -20,9 +20,9 @@ from causalbound.statistics.answers import DEFAULT_LEVEL, Confidence, Estimate, 
 from causalbound.statistics.estimation.cross_fit import Asked, CrossFit, PlugIn, Scored
 from causalbound.statistics.estimation.goals import NotSeparableError
 from causalbound.statistics.estimation.implied import implied_range
-from causalbound.statistics.estimation.programs import NotLinearError
+from causalbound.statistics.estimation.programs import StaysPolynomialError
 from causalbound.statistics.estimation.refutation import tested
-from causalbound.statistics.estimation.study import Study, study_of
+from causalbound.statistics.estimation.study import SampleStudy, study_of
 from causalbound.statistics.estimation.unfilled import at_data
 
 # The plug-in is kept if it lies inside the cross-fitted end by less than this share of the way to
@@ -33,8 +33,8 @@ _LOCAL = (
     "bounds. It holds in large samples, unless a quite different model comes as close."
 )
 _RELAXED = (
-    "The program stays polynomial within a stratum, so the bounds are those of one latent for all "
-    "variables. They are valid, but may be wider than the graph allows."
+    "The program stays polynomial within a stratum, so the bounds are those of a model with more "
+    "latents. They are valid, but may be wider than the graph allows."
 )
 
 
@@ -42,12 +42,12 @@ class SampleEstimator:
     def __init__(self, problem: Problem, options: Options, like: "SampleEstimator | None") -> None:
         """`like` differs only in its parameters."""
         self.problem, self.options = problem, options
-        self._studies: tuple[Study, Study] = (
+        self._studies: tuple[SampleStudy, SampleStudy] = (
             like._studies
             if like
             else (
                 study_of(problem, options),
-                Study(unconditioned(problem), options),
+                SampleStudy(unconditioned(problem), options),
             )
         )
         self._unbiased: dict[tuple[Quantity, str | None], bool] = {}
@@ -86,7 +86,7 @@ class SampleEstimator:
         try:
             cross_fit, scored = self._score(query)
             (low, high), fits = cross_fit.as_observed(self._asked(query))
-        except (NotSeparableError, NotLinearError):
+        except (NotSeparableError, StaysPolynomialError):
             return True
         except TooLargeError:
             return by_expression(self.problem, query) is not None
@@ -97,7 +97,7 @@ class SampleEstimator:
     def cross_fitted(self, query: Query) -> Estimate:
         try:
             cross_fit, scored = self._score(query)
-        except (NotSeparableError, NotLinearError):
+        except (NotSeparableError, StaysPolynomialError):
             raise InvalidError(
                 f"{query.text} cannot be cross-fitted. That takes a mean, a probability or one "
                 "ratio of them, or a function of identified ones, with covariates only in "
@@ -118,7 +118,7 @@ class SampleEstimator:
             interval = Interval.point((low + high) / 2)
         else:
             interval = Interval(End(low), End(high)).within(*implied)
-        notes = [*study.notes(self.problem), *([_RELAXED] if cross_fit.programs.is_relaxed else [])]
+        notes = [*study.notes(self.problem), *([_RELAXED] if cross_fit.is_relaxed else [])]
         return Estimate(
             interval=interval,
             estimator="cross-fit",
@@ -132,7 +132,7 @@ class SampleEstimator:
         """For bounds that meet at a fit: a fit lands on a face of the model, where any might."""
         try:
             cross_fit, scored = self._score(query)
-        except (NotSeparableError, NotLinearError, TooLargeError):
+        except (NotSeparableError, StaysPolynomialError, TooLargeError):
             return replace(estimate, identified=False)
         if scored.identified:
             is_pooled = len(self.problem.tables) > 1
@@ -181,7 +181,7 @@ class SampleEstimator:
         if may_relax or not self.conditioned.unmeasured:
             try:
                 return strata, strata.scored(asked)
-            except (NotSeparableError, NotLinearError):
+            except (NotSeparableError, StaysPolynomialError):
                 if any(variable.numeric for variable in self.problem.variables.values()):
                     raise
         return self._whole, self._whole.scored(asked)
@@ -191,15 +191,17 @@ class SampleEstimator:
 
     @cached_property
     def _relaxed(self) -> CrossFit:
-        return CrossFit(self._studies[0], self.problem.parameters, may_relax=True)
+        study = self._studies[0]
+        return CrossFit(study, study.programs_at(self.problem.parameters), may_relax=True)
 
     @cached_property
     def _exact(self) -> CrossFit:
-        return CrossFit(self._studies[0], self.problem.parameters, may_relax=False)
+        return CrossFit(self._relaxed.study, self._relaxed.programs, may_relax=False)
 
     @cached_property
     def _whole(self) -> CrossFit:
-        return CrossFit(self._studies[1], self.problem.parameters, may_relax=False)
+        study = self._studies[1]
+        return CrossFit(study, study.programs_at(self.problem.parameters), may_relax=False)
 
     @property
     def _level(self) -> float:

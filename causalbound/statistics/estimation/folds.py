@@ -8,7 +8,7 @@ from causalbound.arrays import Floats, Ints
 from causalbound.problem.sample import Sample
 
 
-class Pieces(NamedTuple):
+class FoldPieces(NamedTuple):
     """A sample's rows in some splits. A row of several units has a piece in each of their folds."""
 
     row: Ints
@@ -21,25 +21,25 @@ class Pieces(NamedTuple):
     def splits(self) -> int:
         return int(self.split[-1]) + 1
 
-    def of_split(self, number: int) -> "Pieces":
+    def of_split(self, number: int) -> "FoldPieces":
         first, last = np.searchsorted(self.split, [number, number + 1])
-        return Pieces(*(part[first:last] for part in self))  # type: ignore[arg-type]
+        return FoldPieces(*(part[first:last] for part in self))  # type: ignore[arg-type]
 
 
-def whole(rows: Sample) -> Pieces:
+def whole(rows: Sample) -> FoldPieces:
     """The sample as one fold."""
     none = np.zeros(len(rows.mass), np.int64)
-    return Pieces(np.arange(len(none)), none, none, np.ones(len(none)))
+    return FoldPieces(np.arange(len(none)), none, none, np.ones(len(none)))
 
 
-def split(rows: Sample, folds: int, splits: int, random: np.random.Generator) -> Pieces:
+def split(rows: Sample, folds: int, splits: int, random: np.random.Generator) -> FoldPieces:
     """Each unit goes to one fold, with the rest of its cluster. What they show plays no part."""
     units = np.maximum(np.rint(rows.units), 1).astype(np.int64)
     if rows.clusters is None and units.max() > 1:
         counts = random.multinomial(units, np.full(folds, 1 / folds), (splits, len(units)))
         number, row, fold = np.nonzero(counts)
-        return Pieces(row, number, fold, counts[number, row, fold] / units[row])
+        return FoldPieces(row, number, fold, counts[number, row, fold] / units[row])
     group = np.arange(len(units)) if rows.clusters is None else rows.clusters
     dealt = [(random.permutation(int(group.max()) + 1) % folds)[group] for _ in range(splits)]
     number, row = np.divmod(np.arange(splits * len(units)), len(units))
-    return Pieces(row, number, np.concatenate(dealt), np.ones(len(row)))
+    return FoldPieces(row, number, np.concatenate(dealt), np.ones(len(row)))

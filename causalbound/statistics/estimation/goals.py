@@ -61,7 +61,7 @@ ONE = Goal()
 Combination: TypeAlias = Mapping[Goal, float]
 
 
-class Quotient(NamedTuple):
+class GoalRatio(NamedTuple):
     numerator: Combination
     denominator: Combination
 
@@ -79,7 +79,7 @@ def combined(*parts: tuple[float, Combination]) -> dict[Goal, float]:
     return {goal: weight for goal, weight in total.items() if weight and goal.event != NEVER}
 
 
-def as_quotient(quantity: Quantity, parameters: Mapping[str, float]) -> Quotient | None:
+def as_quotient(quantity: Quantity, parameters: Mapping[str, float]) -> GoalRatio | None:
     """The quantity as one combination over another, if it is that."""
     if not isinstance(quantity, Arithmetic):
         return _leaf(quantity, parameters)
@@ -87,7 +87,7 @@ def as_quotient(quantity: Quantity, parameters: Mapping[str, float]) -> Quotient
     if left is None or right is None:
         return None
     if quantity.operator == "/":
-        right = Quotient(right.denominator, right.numerator)
+        right = GoalRatio(right.denominator, right.numerator)
     if quantity.operator in "*/":
         above = [left.numerator, right.numerator]
         below = [left.denominator, right.denominator]
@@ -98,8 +98,8 @@ def as_quotient(quantity: Quantity, parameters: Mapping[str, float]) -> Quotient
         if numerator is None or not denominator:
             return None
         if denominator.keys() == {ONE}:
-            return Quotient(combined((1 / denominator[ONE], numerator)), {ONE: 1.0})
-        return Quotient(numerator, denominator)
+            return GoalRatio(combined((1 / denominator[ONE], numerator)), {ONE: 1.0})
+        return GoalRatio(numerator, denominator)
     below_both = left.denominator if right.denominator == {ONE: 1.0} else right.denominator
     first, second = (
         side.numerator
@@ -112,7 +112,7 @@ def as_quotient(quantity: Quantity, parameters: Mapping[str, float]) -> Quotient
     if first is None or second is None:
         return None
     sign = 1.0 if quantity.operator == "+" else -1.0
-    return Quotient(combined((1.0, first), (sign, second)), below_both)
+    return GoalRatio(combined((1.0, first), (sign, second)), below_both)
 
 
 def value_of(
@@ -129,16 +129,16 @@ def value_of(
     return above / below
 
 
-def _leaf(quantity: Quantity, parameters: Mapping[str, float]) -> Quotient:
+def _leaf(quantity: Quantity, parameters: Mapping[str, float]) -> GoalRatio:
     match quantity:
         case Number(value):
-            return Quotient({ONE: value}, {ONE: 1.0})
+            return GoalRatio({ONE: value}, {ONE: 1.0})
         case Parameter(name):
-            return Quotient({ONE: parameters[name]}, {ONE: 1.0})
+            return GoalRatio({ONE: parameters[name]}, {ONE: 1.0})
         case Probability(event, given):
-            return Quotient({Goal(_both(event, given)): 1.0}, {Goal(_both(given)): 1.0})
+            return GoalRatio({Goal(_both(event, given)): 1.0}, {Goal(_both(given)): 1.0})
         case Mean(body, given):
-            return Quotient({Goal(_both(given), body): 1.0}, {Goal(_both(given)): 1.0})
+            return GoalRatio({Goal(_both(given), body): 1.0}, {Goal(_both(given)): 1.0})
     raise NotSeparableError
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from causalbound.arrays import Bools, Floats, Ints, sum_by
 from causalbound.problem.table import Table
-from causalbound.statistics.estimation.folds import Pieces, split, whole
-from causalbound.statistics.estimation.population import TRACE, Grid, Population
+from causalbound.statistics.estimation.folds import FoldPieces, split, whole
+from causalbound.statistics.estimation.population import TRACE, FilledTable, Population
 
 # Each split solves LPs and scores every row, and more splits leave less to the seed.
-_MIN_SPLITS, _MAX_SPLITS, _SPLIT_WORK, _SPLIT_ROWS = 2, 32, 16_000, 100_000
+_MAX_SPLITS, _SPLIT_WORK, _SPLIT_ROWS = 32, 30_000, 20_000
 # The strengths, in units, among which held-out loss chooses that of a prior.
 _STRENGTHS = 2.0 ** np.arange(1, 14, 1.5)
 # So many responses of an arm get half a unit at least. More of them share that much.
@@ -23,8 +23,8 @@ _FLOORED = 16
 class Scoring:
     """The pieces of one table, and the law that each is scored at."""
 
-    grid: Grid
-    pieces: Pieces
+    grid: FilledTable
+    pieces: FoldPieces
     law: Ints
 
     @cached_property
@@ -87,7 +87,7 @@ def observed_laws(population: Population, strata: Ints | None) -> Laws:
 
 
 def stratified_laws(
-    population: Population, strata: Ints | None, is_randomized: bool, seed: int
+    population: Population, strata: Ints | None, is_randomized: bool, seed: int, program_rows: int
 ) -> Laws:
     """For each stratum and half of the sample, the other half's table, shrunk to the pooled one.
 
@@ -96,7 +96,7 @@ def stratified_laws(
     no model of them can be wrong.
     """
     random, count = np.random.default_rng(seed), 1 if strata is None else int(strata.max()) + 1
-    splits, scorings, tables = _splits(population, count), [], []
+    splits, scorings, tables = _splits(population, count, program_rows), [], []
     for grid in population.grids:
         pieces = split(grid.rows, 2, splits, random)
         stratum: Ints | int = 0 if strata is None else strata[pieces.row]
@@ -110,13 +110,13 @@ def stratified_laws(
     return _tabulated(population, scorings, tables)
 
 
-def _splits(population: Population, strata: int) -> int:
+def _splits(population: Population, strata: int, program_rows: int) -> int:
     """It follows from the size of the problem, not from the clock, so that an answer repeats."""
-    cells = sum(len(grid.counts) for grid in population.grids)
-    rows = sum(len(grid.rows.mass) for grid in population.grids)
-    entries = cells + sum(len(row.terms) for _, row in population.evidence.statements)
-    by_programs = np.clip(_SPLIT_WORK // (strata * entries**1.25), 2 * _MIN_SPLITS, _MAX_SPLITS)
-    return int(min(by_programs, max(_SPLIT_ROWS // max(rows, strata * cells), _MIN_SPLITS)))
+    cells = strata * sum(len(grid.counts) for grid in population.grids)
+    rows = max(cells, sum(len(grid.rows.mass) for grid in population.grids))
+    # The LP is solved in a sample of the strata only, and its time grows faster than its rows.
+    by_programs = _SPLIT_WORK / (program_rows**1.25 + 1) / min(strata, 4)
+    return int(np.clip(min(by_programs, max(_SPLIT_ROWS / rows, 2)), 1, _MAX_SPLITS))
 
 
 def _tabulated(population: Population, scorings: list[Scoring], tables: list[Floats]) -> Laws:

@@ -22,8 +22,9 @@ from causalbound.solve.system import System
 INSIDE = 1e-6
 # No multiplier passes this many times the objective's range, so that HiGHS keeps its digits.
 _MAX_PRICE = 1e3
-# An LP with more linked arcs is solved by column generation, which has no limits on multipliers.
-_MAX_LINKED_ARCS = 20_000
+# An LP with more linked arcs, in all and for each row, is solved by column generation. That puts no
+# limits on its multipliers.
+_MAX_LINKED_ARCS, _ARCS_PER_ROW = 5_000, 25
 
 
 class Terms(NamedTuple):
@@ -54,6 +55,7 @@ class Lagrangian:
         self._layout = layout = Layout(program, goals) if program.atoms else None
         self._parts = layout.coefficients if layout else Coefficients(program, goals)
         self.circuit, self.rows = self._parts.circuit, len(program.linear_rows)
+        self.height = len(layout.sign) if layout else 0
         # The numbers that one law takes.
         self.size = max(layout.size if layout else 0, len(self.circuit.nodes)) + 1
         forms = self._parts.rows, *self._parts.goals
@@ -198,7 +200,8 @@ class Lagrangian:
     @cached_property
     def is_large(self) -> bool:
         assert self._layout
-        return bool(np.bincount(self._layout.domain.root_of_arc).max() > _MAX_LINKED_ARCS)
+        linked = np.bincount(self._layout.domain.root_of_arc).max()
+        return bool(linked > max(_MAX_LINKED_ARCS, _ARCS_PER_ROW * self.rows))
 
     @cached_property
     def _even(self) -> Floats:

@@ -26,7 +26,7 @@ _MAX_RESPONSES, MAX_GRID = 4096, 200_000
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class FilledTable:
     """A table with a cell for each arm and each response, arm by arm.
 
     An arm is a setting of the columns that nothing in the graph causes, which bounds condition on.
@@ -103,11 +103,11 @@ def _pooled(facts: list[tuple[float, Fact]]) -> Fact:
     return replace(facts[0][1], value=value, is_implied=all(f.is_implied for _, f in facts))
 
 
-def _as_it_is(table: Table) -> Grid:
-    return Grid(table, (), tuple(range(len(table.columns))), 1, table.rows, table.weights)
+def _as_it_is(table: Table) -> FilledTable:
+    return FilledTable(table, (), tuple(range(len(table.columns))), 1, table.rows, table.weights)
 
 
-def _grid(table: Table, problem: Problem) -> Grid:
+def _grid(table: Table, problem: Problem) -> FilledTable:
     fixed = arm_columns(table, problem)
     rank = problem.graph.order.index
     varied = [k for k in range(len(table.columns)) if k not in fixed]
@@ -128,7 +128,7 @@ def _grid(table: Table, problem: Problem) -> Grid:
     # Table.weights may scale each arm by itself, and scores need the one scale of the rows.
     counts = (shares.T @ rows.mass) * (table.weights.sum() / rows.mass.sum())
     filled = replace(table, cells=cells, weights=np.maximum(counts, TRACE), sample=None)
-    return Grid(
+    return FilledTable(
         filled, tuple(fixed), tuple(varied), len(first), replace(rows, cells=shares), counts
     )
 

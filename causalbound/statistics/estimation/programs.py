@@ -19,20 +19,16 @@ from causalbound.statistics.estimation.multipliers import Lagrangian
 from causalbound.statistics.estimation.population import Population
 
 
-class NotLinearError(Exception):
+class StaysPolynomialError(Exception):
     """A goal or a row of its program stays polynomial."""
 
 
 class GoalPrograms:
     """The programs of one population, at some values of the parameters."""
 
-    def __init__(
-        self, population: Population, parameters: Mapping[str, float], may_relax: bool
-    ) -> None:
-        """With `may_relax`, a polynomial program gives way to a wider one that is linear."""
-        self._population, self._parameters, self._may_relax = population, parameters, may_relax
-        self.is_relaxed = False
-        self._lagrangians: dict[tuple[tuple[Goal, ...], bool], Lagrangian] = {}
+    def __init__(self, population: Population, parameters: Mapping[str, float]) -> None:
+        self._population, self.parameters = population, parameters
+        self._lagrangians: dict[tuple[tuple[Goal, ...], bool, bool], Lagrangian] = {}
 
     @cached_property
     def compiled(self) -> CompiledProblem:
@@ -41,33 +37,41 @@ class GoalPrograms:
     def plan(self, quantity: Quantity) -> Plan:
         return plan(self.compiled, _query(quantity))
 
-    def lagrangian(self, goals: Sequence[Goal], keeps_atoms: bool = False) -> Lagrangian:
-        """With `keeps_atoms`, what the data fix stays a row of the LP, which a term can ignore."""
-        key = tuple(goals), keeps_atoms
+    def lagrangian(self, goals: Sequence[Goal], keeps_atoms: bool, is_relaxed: bool) -> Lagrangian:
+        """Raises StaysPolynomialError, unless `is_relaxed` lets a wider program that is linear stand in.
+
+        With `keeps_atoms`, what the data fix stays a row of the LP, which a term can ignore.
+        """
+        key = tuple(goals), keeps_atoms, is_relaxed
         if key not in self._lagrangians:
             try:
-                found = _lagrangian(self.compiled, goals, keeps_atoms, self._may_relax)
-            except NotLinearError:
-                if not self._may_relax:
+                self._lagrangians[key] = _lagrangian(self.compiled, goals, keeps_atoms, is_relaxed)
+            except StaysPolynomialError:
+                if not is_relaxed:
                     raise
-                found = _lagrangian(self._joint, goals, keeps_atoms, True)
-                self.is_relaxed = True
-            self._lagrangians[key] = found
+                self._lagrangians[key] = _lagrangian(self._joint, goals, keeps_atoms, True)
         return self._lagrangians[key]
 
+    @cached_property
     def of_all_rows(self) -> Lagrangian:
         """The linear rows that the data could break, with nothing to optimise."""
         constraints = self.compiled.solver.constraints
         program = constraints.apart_from(Program(constraints.entries), only_doubtful=True)
         return Lagrangian(replace(program, rows=program.linear_rows), [ZERO])
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether those rows are all that the model says."""
+        constraints = self.compiled.solver.constraints
+        return constraints.apart_from(Program(constraints.entries)).is_exact_lp
+
     @cached_property
     def _joint(self) -> CompiledProblem:
         return self._compile(self._population.joint_evidence)
 
     def _compile(self, evidence: Evidence) -> CompiledProblem:
-        if evidence.problem.parameters != self._parameters:
-            evidence = evidence.at(self._parameters)
+        if evidence.problem.parameters != self.parameters:
+            evidence = evidence.at(self.parameters)
         return CompiledProblem(Solver(Constraints(evidence)), evidence)
 
 
@@ -76,7 +80,7 @@ def _query(quantity: Quantity) -> Query:
 
 
 def _lagrangian(
-    compiled: CompiledProblem, goals: Sequence[Goal], keeps_atoms: bool, may_relax: bool
+    compiled: CompiledProblem, goals: Sequence[Goal], keeps_atoms: bool, is_relaxed: bool
 ) -> Lagrangian:
     constraints, objectives = compiled.solver.constraints, []
     for goal in goals:
@@ -92,9 +96,9 @@ def _lagrangian(
     program = constraints.around(ZERO, (Row(each, ">", None) for each in objectives))
     # Without the independence of a district's latents, a program only has more models.
     rows = [
-        r for r in program.nonlinear_rows if not (may_relax and isinstance(r.origin, Independence))
+        r for r in program.nonlinear_rows if not (is_relaxed and isinstance(r.origin, Independence))
     ]
     if rows or not all(each.is_linear for each in objectives):
-        raise NotLinearError
+        raise StaysPolynomialError
     program = replace(program, rows=program.linear_rows, watched=tuple(program.atoms))
     return Lagrangian(program, objectives)

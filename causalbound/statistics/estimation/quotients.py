@@ -10,8 +10,8 @@ from causalbound.statistics.estimation.goals import (
     ONE,
     Combination,
     Goal,
+    GoalRatio,
     NotSeparableError,
-    Quotient,
     as_quotient,
     combined,
     value_of,
@@ -25,11 +25,11 @@ _STEP = 1e-30
 
 def quotient_of(
     quantity: Quantity, sign: int, parameters: Mapping[str, float], bounder: Bounder
-) -> Quotient:
+) -> GoalRatio:
     """The quantity times a sign, to be bounded from below. Raises NotSeparableError."""
     if found := as_quotient(quantity, parameters):
-        return Quotient(combined((sign, found.numerator)), found.denominator)
-    return Quotient(_tangent(quantity, sign, parameters, bounder), {ONE: 1.0})
+        return GoalRatio(combined((sign, found.numerator)), found.denominator)
+    return GoalRatio(_tangent(quantity, sign, parameters, bounder), {ONE: 1.0})
 
 
 def shared_statement(

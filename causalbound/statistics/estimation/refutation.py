@@ -1,6 +1,7 @@
 """The test of fit of a sample that is not fitted."""
 
 from causalbound.errors import FalsifiedError, TooLargeError
+from causalbound.model.dependence import independences
 from causalbound.model.evidence import outline
 from causalbound.problem.problem import Problem
 from causalbound.results.bound import Fit
@@ -17,24 +18,28 @@ def tested(cross_fit: CrossFit, problem: Problem, significance: float) -> Fit:
 
     The rows are tested like a bound: the other folds choose a refutation, and the units score it.
     """
-    is_table = not any(variable.numeric for variable in problem.variables.values())
-    evidence = outline(problem) if is_table and not cross_fit.study.uses_regressions else None
+    evidence, is_table = outline(problem), not cross_fit.study.uses_regressions
+    is_table &= not any(variable.numeric for variable in problem.variables.values())
     of_rows, reason = _of_rows(cross_fit)
     # Bonferroni's correction, for the two kinds of misfit.
-    p_value = check_independences(evidence, significance, tests=2) if evidence else None
+    p_value = check_independences(evidence, significance, tests=2) if is_table else None
     if of_rows is not None:
         p_value = of_rows if p_value is None else min(2 * of_rows, p_value)
     if p_value is not None and p_value < significance:
         raise FalsifiedError(rejection(reason, p_value, significance))
-    if evidence:
-        return describe(evidence, {}, p_value, complete=False)
-    return Fit(complete=False, p_value=p_value)
+    complete = of_rows is not None and cross_fit.programs.is_linear
+    if is_table:
+        return describe(evidence, {}, p_value, complete)
+    if any(any(independences(each)) for each in evidence.factorizations):
+        note = "The independences that the graph implies among the columns were not tested."
+        return Fit(complete=False, p_value=p_value, notes=(note,))
+    return Fit(complete=complete, p_value=p_value)
 
 
 def _of_rows(cross_fit: CrossFit) -> tuple[float | None, str]:
     """The p-value of the linear rows if they can be written out, and what a rejection says."""
     try:
-        lagrangian = cross_fit.programs.of_all_rows()
+        lagrangian = cross_fit.programs.of_all_rows
     except TooLargeError:
         return None, ""
     program, scorer = lagrangian.program, Scorer(lagrangian, cross_fit.study.laws)

@@ -1,6 +1,6 @@
 """What a problem's estimates share: the covariates that are conditioned on, the folds and laws."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -11,12 +11,13 @@ from causalbound.problem.expression import Mean, Probability, walk
 from causalbound.problem.problem import Problem
 from causalbound.reductions.conditioning import Conditioned, conditionings
 from causalbound.reductions.projection import incomplete
+from causalbound.results.base import Progress
 from causalbound.results.bound import Adjustment
 from causalbound.statistics.answers import Options
 from causalbound.statistics.estimation.goals import ONE, NotSeparableError, as_quotient
 from causalbound.statistics.estimation.laws import Laws, observed_laws, stratified_laws
-from causalbound.statistics.estimation.population import Population
-from causalbound.statistics.estimation.programs import GoalPrograms, NotLinearError
+from causalbound.statistics.estimation.population import MAX_GRID, Population
+from causalbound.statistics.estimation.programs import GoalPrograms, StaysPolynomialError
 
 # Strata of several covariates with fewer units than this learn more from regressions.
 _THIN_STRATUM = 60
@@ -24,13 +25,22 @@ _THIN_STRATUM = 60
 _MAX_CLIPPED = 0.2
 
 
-class Study:
+class SampleStudy:
     def __init__(self, conditioned: Conditioned, options: Options) -> None:
         self.conditioned, self.options = conditioned, options
 
     @cached_property
     def population(self) -> Population:
         return Population(self.conditioned.problem)
+
+    @cached_property
+    def programs(self) -> GoalPrograms:
+        """Those at the spec's own parameters."""
+        return GoalPrograms(self.population, self.conditioned.problem.parameters)
+
+    def programs_at(self, parameters: Mapping[str, float]) -> GoalPrograms:
+        is_same = parameters == self.programs.parameters
+        return self.programs if is_same else GoalPrograms(self.population, parameters)
 
     @cached_property
     def strata(self) -> Ints | None:
@@ -82,6 +92,19 @@ class Study:
             yield f"{text} is not used: it holds within strata that are not all measured."
 
     @property
+    def _program_rows(self) -> int:
+        """About how many rows the LP of one stratum has, with those of its diagram."""
+        try:
+            lagrangian = self.programs.of_all_rows
+        except TooLargeError:
+            return MAX_GRID
+        evidence = self.programs.compiled.evidence
+        return (
+            max(lagrangian.height, len(evidence.facts))
+            + sum(len(row.terms) for _, row in evidence.statements) // 4
+        )
+
+    @property
     def _has_numbers(self) -> bool:
         return any(variable.numeric for variable in self.conditioned.variables.values())
 
@@ -92,8 +115,11 @@ class Study:
         arms = [grid.table.columns[column].variable for column in grid.arm_columns]
         modelled = [name for name in arms if name not in conditioned.randomized]
         if not self.uses_regressions:
-            laws = stratified_laws(self.population, self.strata, not modelled, self.options.seed)
+            laws = stratified_laws(
+                self.population, self.strata, not modelled, self.options.seed, self._program_rows
+            )
             return laws, Adjustment(covariates=covariates)
+        self.options.progress(Progress("loading the learners", 0.0))
         from causalbound.statistics.regression.chain import Chain
 
         chain = Chain(self.population, conditioned, self.options, clips=self.has_open_range)
@@ -137,19 +163,18 @@ class Study:
         )
 
 
-def study_of(problem: Problem, options: Options) -> Study:
+def study_of(problem: Problem, options: Options) -> SampleStudy:
     """The first conditioning that identifies every query, or else the one that loses least."""
-    *others, last = (Study(each, options) for each in conditionings(problem))
+    *others, last = (SampleStudy(each, options) for each in conditionings(problem))
     return next((study for study in others if _identifies(study, problem)), last)
 
 
-def _identifies(study: Study, problem: Problem) -> bool:
+def _identifies(study: SampleStudy, problem: Problem) -> bool:
     from causalbound.statistics.estimation.bounders import StrataBounder
 
     try:
-        programs = GoalPrograms(study.population, problem.parameters, may_relax=False)
-        laws = stratified_laws(study.population, None, True, 0)
-        bounder = StrataBounder(study.conditioned, programs, laws, True, None)
+        laws = stratified_laws(study.population, None, True, 0, study._program_rows)
+        bounder = StrataBounder(study.conditioned, study.programs, laws, may_relax=False)
         return all(
             bounder.is_identified({goal: 1.0, ONE: 0.0})
             for query in problem.queries
@@ -158,5 +183,5 @@ def _identifies(study: Study, problem: Problem) -> bool:
             for side in as_quotient(part, problem.parameters) or ()
             for goal in side
         )
-    except (NotLinearError, NotSeparableError, TooLargeError, UndefinedError):
+    except (StaysPolynomialError, NotSeparableError, TooLargeError, UndefinedError):
         return False

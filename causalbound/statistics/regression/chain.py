@@ -18,7 +18,7 @@ from causalbound.statistics.estimation.population import TRACE, Population
 from causalbound.statistics.regression.features import Features
 from causalbound.statistics.regression.learners import Learner, learners
 from causalbound.statistics.regression.residuals import ShiftedLaws
-from causalbound.statistics.regression.stack import Stacked, Stacker, Task
+from causalbound.statistics.regression.stack import Prediction, Stacked, Stacker
 
 # Small samples get more folds and splits: their fits depend more on which units are held out.
 _DESIGNS = ((5_000, 5, 3), (20_000, 4, 2), (np.inf, 2, 1))
@@ -96,7 +96,9 @@ class Chain:
         if name in self._conditioned.randomized or not is_open.any():
             return lambda which: np.repeat(shares[context, level][:, None], len(which), axis=1)
         target = np.where(is_open[context], level, np.nan)[self._cell]
-        fitted = self._fit(name, Task(target, len(distinct), context[self._cell], len(is_allowed)))
+        fitted = self._fit(
+            name, Prediction(target, len(distinct), context[self._cell], len(is_allowed))
+        )
         law = np.concatenate(fitted.predictions)
         floor = np.minimum(self._rare, _RARE_SHARE * shares)
         is_rare = np.asarray((law < floor).any(axis=2))
@@ -129,7 +131,7 @@ class Chain:
         place = np.zeros(len(levels), np.int64)
         place[is_there] = own
         values = self._grid.rows.numbers[column]
-        task = Task(values, 0, place[self._cell], len(contexts))
+        task = Prediction(values, 0, place[self._cell], len(contexts))
         means = np.concatenate(self._fit(name, task).predictions)[..., 0]
         seen = np.arange(len(self._row)), task.context[self._row]
         residuals, scales = values[self._row] - means[seen], np.ones_like(means)
@@ -159,14 +161,14 @@ class Chain:
 
         return factor
 
-    def _scales(self, name: str, task: Task, residuals: Floats) -> Floats:
+    def _scales(self, name: str, task: Prediction, residuals: Floats) -> Floats:
         """The mean absolute residual, by piece and context. It only steers the choice of terms."""
         sizes = sum_by(self._row, np.abs(residuals), len(task.target)) / np.bincount(self._row)
         fitted = self._cached(f"spread of {name}", task._replace(target=sizes), self._learners[:1])
         typical = np.nanmean(sizes) or 1.0
         return np.maximum(np.concatenate(fitted.predictions)[..., 0], _RARE_SHARE * typical)
 
-    def _fit(self, name: str, task: Task) -> Stacked:
+    def _fit(self, name: str, task: Prediction) -> Stacked:
         fitted = self._cached(name, task, self._learners)
         weights = {each: round(weight, 3) for each, weight in fitted.weights.items()}
         self.regressions.append(
@@ -174,7 +176,7 @@ class Chain:
         )
         return fitted
 
-    def _cached(self, name: str, task: Task, used: Sequence[Learner]) -> Stacked:
+    def _cached(self, name: str, task: Prediction, used: Sequence[Learner]) -> Stacked:
         """Scenarios, sweeps and other knots ask for the same regressions."""
         key = (
             name,

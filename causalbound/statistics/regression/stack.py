@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from causalbound import deadline
 from causalbound.arrays import Floats, Ints, sum_by
-from causalbound.statistics.estimation.folds import Pieces
+from causalbound.statistics.estimation.folds import FoldPieces
 from causalbound.statistics.regression.features import Features
 from causalbound.statistics.regression.learners import Learner
 
@@ -27,7 +27,7 @@ _THREADS_FROM = 10_000
 _NEGLIGIBLE = 0.05
 
 
-class Task(NamedTuple):
+class Prediction(NamedTuple):
     """One variable to predict. Its arrays have an item for each row of the sample."""
 
     # A class, or a number; NaN for a row that has nothing to teach.
@@ -52,13 +52,13 @@ class Stacker:
         self,
         features: Features,
         learners: Sequence[Learner],
-        splits: Sequence[Pieces],
+        splits: Sequence[FoldPieces],
         mass: Floats,
     ) -> None:
         self._features, self._learners, self._splits, self._mass = features, learners, splits, mass
         self._pools = ThreadpoolController()
 
-    def predict(self, task: Task, learners: Sequence[Learner] | None = None) -> Stacked:
+    def predict(self, task: Prediction, learners: Sequence[Learner] | None = None) -> Stacked:
         """The contexts' means are always in the stack, and shrink a learner that overfits."""
         used = list(self._learners if learners is None else learners)
         predictions, explained = [], []
@@ -75,11 +75,11 @@ class Stacker:
             ]
         return Stacked(predictions, weights, float(np.mean(explained)))
 
-    def _outcomes(self, task: Task, rows: Ints) -> Floats:
+    def _outcomes(self, task: Prediction, rows: Ints) -> Floats:
         target = task.target[rows, None]
         return (target == np.arange(task.classes)).astype(float) if task.classes else target
 
-    def _means(self, task: Task, split: Pieces) -> Floats:
+    def _means(self, task: Prediction, split: FoldPieces) -> Floats:
         """Each context's mean in the other folds, with one unit of the overall mean."""
         taught = np.flatnonzero(~np.isnan(task.target[split.row]))
         rows, folds = split.row[taught], int(split.fold.max()) + 1
@@ -99,7 +99,7 @@ class Stacker:
         means = (sums.sum(axis=0) - sums + overall) / (sizes.sum(axis=0) - sizes + 1)
         return np.asarray(means[split.fold])
 
-    def _held_out(self, task: Task, split: Pieces, learner: Learner) -> Floats:
+    def _held_out(self, task: Prediction, split: FoldPieces, learner: Learner) -> Floats:
         found = self._means(task, split)
         is_taught = ~np.isnan(task.target[split.row])
 
@@ -130,7 +130,9 @@ class Stacker:
                 job.result()
         return found
 
-    def _stack(self, task: Task, split: Pieces, found: list[Floats]) -> tuple[Floats, float]:
+    def _stack(
+        self, task: Prediction, split: FoldPieces, found: list[Floats]
+    ) -> tuple[Floats, float]:
         """The mixture with the least squared error on held-out units, and its gain on the first."""
         taught = np.flatnonzero(~np.isnan(task.target[split.row]))
         rows = split.row[taught]
