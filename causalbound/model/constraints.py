@@ -8,6 +8,7 @@ from causalbound.errors import UndefinedError
 from causalbound.model.dominance import by_dominance
 from causalbound.model.entries import EVERYONE, LEVELS, Atom, entries_of
 from causalbound.model.evidence import Evidence
+from causalbound.model.facts import Fact
 from causalbound.model.independence import independence_rows
 from causalbound.model.known import Known
 from causalbound.model.polynomial import ONE, ZERO, Polynomial, Product, contents
@@ -21,6 +22,8 @@ from causalbound.tolerances import ZERO_MASS
 
 # A coefficient this small may be a zero in disguise, so it is never divided by.
 _TINY = 1e-12
+# A condition with more terms is written out once, or the program would be quadratic in the cells.
+_LONG = 16
 
 
 class Constraints:
@@ -83,6 +86,7 @@ class Constraints:
     def _first_rows(self) -> list[Row]:
         """Takes in the facts that fix an atom outright, and returns every other row."""
         evidence, rows = self.evidence, []
+        first_given: dict[Hashable, Fact] = {}
         consequences = (fact for cell in evidence.imputed for fact in cell.consequences)
         for fact in (*evidence.facts, *consequences):
             symbols = list(fact.event.terms)
@@ -95,8 +99,16 @@ class Constraints:
                 continue
             if is_whole:
                 self.known.forms.setdefault(fact.event.key, fact.value)
-            if not fact.is_implied:
-                rows.append(Row(fact.event - fact.given.scaled(fact.value), "=", fact, fact.given))
+            if fact.is_implied:
+                continue
+            deadline.check("writing out the constraints")
+            whole, value = fact.given, fact.value
+            if len(whole.terms) > _LONG and not whole.is_linear and not is_zero(value):
+                # The other cells of the stratum are written as multiples of the first.
+                first = first_given.setdefault(whole.key, fact)
+                if first is not fact:
+                    whole, value = first.event, value / first.value
+            rows.append(Row(fact.event - whole.scaled(value), "=", fact, whole))
         rows += (Row(violation, "<=", assumed) for assumed, violation in evidence.violations)
         rows += (Row(excess, said.relation, said) for said, excess in evidence.statements)
         for cell in evidence.imputed:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 from weakref import WeakValueDictionary
 
+from causalbound import deadline
 from causalbound.model.entries import EVERYONE, Atom
 from causalbound.model.scalars import CANCELLED, Number, is_nonnegative, is_zero
 
@@ -199,6 +200,7 @@ def contents(polynomials: Iterable[Polynomial]) -> tuple[list[Atom], list[Compou
             if isinstance(symbol, frozenset):
                 atoms[symbol] = None
             elif symbol not in compounds:
+                deadline.check("working through the polynomials")
                 compounds.add(symbol)
                 stack += symbol.operands
     atoms.pop(EVERYONE, None)

@@ -40,7 +40,7 @@ def polynomial_range(
         for found in intervals(joining.program, method, clock, extent):
             report(found)
     except OutOfTimeError:
-        found = found.within(*Ranges(program).of(program.objective))
+        return found.without_models("time ran out")
     except TooLargeError as error:
         return relaxed_range(program, method, clock, f"they are a relaxation's, since {error}")
     except FalsifiedError:

@@ -11,7 +11,7 @@ from causalbound.arrays import Floats, Sparse
 from causalbound.domains.domain import Domain
 from causalbound.solve.clock import Clock
 from causalbound.solve.highs import Highs
-from causalbound.solve.nonlinear.landscape import ACCEPTED, MET, Iterate, Landscape
+from causalbound.solve.nonlinear.landscape import MET, Iterate, Landscape
 from causalbound.solve.nonlinear.polynomial_map import scaled_rows
 
 # A bound may be a limit as a divisor vanishes. The search follows it down to here.
@@ -56,7 +56,7 @@ class Descent:
         """A model near these weights, by Newton steps of least size."""
         now, radius = self._landscape.at(weights), 1.0
         for _ in range(tries):
-            if not MET < now.miss < np.inf or radius < MET / 10 or not clock.left:
+            if now.is_settled or not 0 < now.miss < np.inf or radius < MET / 10 or not clock.left:
                 break
             move, promised = self._move(now, np.full(len(weights), radius), None, clock)
             if promised <= 1e-4 * radius * now.miss:
@@ -65,13 +65,13 @@ class Descent:
             gain = now.miss - moved.miss
             if gain > 0:
                 now = moved
-            elif now.miss <= ACCEPTED:
+            elif now.is_model:
                 break
             if gain < 0.25 * promised:
                 radius = min(radius, 1e4 * now.miss) / 4
             elif gain > 0.7 * promised:
                 radius = min(2 * radius, 1.0)
-        return now if now.miss <= ACCEPTED else None
+        return now if now.is_model else None
 
     def descend(
         self, now: Iterate, cost: PiecewiseCost, clock: Clock, wanted: float = np.inf

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from causalbound import deadline
 from causalbound.arrays import Floats
 from causalbound.model.facts import Fact
-from causalbound.model.polynomial import Polynomial, Ratio, contents
+from causalbound.model.polynomial import Polynomial
 from causalbound.model.program import Program, Row
 from causalbound.solve.nonlinear.polynomial_map import PolynomialMap
 from causalbound.solve.nonlinear.spaces import WeightSpace
-from causalbound.solve.points import Point
+from causalbound.solve.points import Point, allowed_miss, divisors
 from causalbound.tolerances import ZERO_MASS
 
 # A search meets the rows this closely if it can, and a model may miss them by ACCEPTED at most.
@@ -30,6 +31,17 @@ class Iterate(NamedTuple):
     divisors: Floats
     # The total by which the rows are missed. It is infinite where something is undefined.
     miss: float
+    # The most that it may be in a model.
+    allowed: float
+
+    @property
+    def is_model(self) -> bool:
+        return self.miss <= self.allowed
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the rows are met as closely as is worth trying for."""
+        return self.miss <= min(MET, self.allowed)
 
 
 class Landscape:
@@ -39,10 +51,9 @@ class Landscape:
         self.space = space
         rows = [row for row in program.rows if row.relation != ">"]
         excesses = [_relative(row) for row in rows]
-        ratios = (c for c in contents([*goals, *excesses])[1] if isinstance(c, Ratio))
-        kept = [*(r.right for r in ratios), *(row.polynomial for row in program.strict_rows)]
-        divisors = {p.key: p for p in kept if not p.is_constant}.values()
-        self.functions = PolynomialMap([*goals, *excesses, *divisors], space.atoms)
+        self.functions = PolynomialMap(
+            [*goals, *excesses, *divisors(program, [*goals, *excesses])], space.atoms
+        )
         # A row holds if its excess is zero or of this sign.
         self.sign = np.array([_SIGN[row.relation] for row in rows])
         self._goals = len(goals)
@@ -52,11 +63,12 @@ class Landscape:
         atoms = self.space.probabilities(weights)
         values = self.functions.values(atoms)
         first, last = self._goals, self._goals + len(self.sign)
-        excesses, divisors = values[first:last], values[last:]
+        excesses, below = values[first:last], values[last:]
         miss = np.inf
-        if np.isfinite(values).all() and (np.abs(divisors) > 10 * ZERO_MASS).all():
+        if np.isfinite(values).all() and (np.abs(below) > 10 * ZERO_MASS).all():
             miss = float(np.abs(self.violations(excesses)).sum())
-        return Iterate(weights, atoms, values[:first], excesses, divisors, miss)
+        allowed = min(ACCEPTED, allowed_miss(below.tolist(), values[0]))
+        return Iterate(weights, atoms, values[:first], excesses, below, miss, allowed)
 
     def violations(self, excesses: Floats) -> Floats:
         """The excess of each row that does not hold, and zero for the others."""
@@ -68,6 +80,7 @@ class Landscape:
 
 def _relative(row: Row) -> Polynomial:
     """A row's excess, with a rare event at its own scale, as far as rounding in others allows."""
+    deadline.check("setting up the search")
     size = float(row.origin.value) if isinstance(row.origin, Fact) else 0.0
     if row.denominator.is_constant:
         size = abs(float(row.polynomial.constant)) or size

@@ -43,7 +43,12 @@ def least_squares(landscape: Landscape, weights: Floats, clock: Clock, aim: Aim)
     norms = [float(np.linalg.norm(residual))]
     for _ in range(_MAX_STEPS):
         is_stalled = len(norms) > _PATIENCE and norms[-1] > 0.9 * norms[-1 - _PATIENCE]
-        if np.abs(residual).sum() <= MET or is_stalled or not clock.left:
+        if (
+            (now.is_settled and abs(residual[0]) <= MET)
+            or not norms[-1]
+            or is_stalled
+            or not clock.left
+        ):
             break
         active = np.flatnonzero((residual != 0) | np.append(False, landscape.sign == 0))
         by_atom = landscape.functions.dense_jacobian(now.atoms)[active]

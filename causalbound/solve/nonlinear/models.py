@@ -14,7 +14,7 @@ from causalbound.model.program import Independence, Program, Row
 from causalbound.problem.graph import linked
 from causalbound.solve.clock import Clock
 from causalbound.solve.nonlinear.descent import Descent, PiecewiseCost
-from causalbound.solve.nonlinear.landscape import ACCEPTED, Iterate, Landscape
+from causalbound.solve.nonlinear.landscape import Iterate, Landscape
 from causalbound.solve.nonlinear.least_squares import Aim, least_squares
 from causalbound.solve.nonlinear.spaces import (
     MAX_DENSE,
@@ -66,7 +66,7 @@ class ModelFinder:
                 )
         if self._descent:
             return self.near(now.weights, clock, sign, aim)
-        return self._checked(now) if now.miss <= ACCEPTED else None
+        return self._checked(now) if now.is_model else None
 
     def near(
         self, weights: Floats, clock: Clock, sign: float = 0.0, aim: float = 0.0

@@ -8,6 +8,7 @@ from causalbound.arrays import Floats, group_rows, sum_by
 from causalbound.model.dependence import totals
 from causalbound.model.evidence import Evidence
 from causalbound.model.factorization import Factorization
+from causalbound.model.joint_table import JointTable
 from causalbound.problem.problem import Problem
 from causalbound.problem.table import MISSING, Table
 from causalbound.problem.text import text
@@ -68,6 +69,12 @@ def _moved(table: Table, factors: Floats) -> Iterator[str]:
 def _sample(factorization: Factorization, factors: Floats | None, problem: Problem) -> str:
     """The strata are those of the conditional distribution that has the most."""
     table = factorization.table
+    if isinstance(table, JointTable):
+        # Its own weights are effective counts, of tables that were joined.
+        parts = (each for each in (table.conditional, *table.sources) if isinstance(each, Table))
+        return " and ".join(
+            f"{_short(t.weights.sum())} units of {t.text}" for t in parts if t.is_sample
+        )
     options = [tuple(range(table.conditions)), *(run[0].pillow for run in factorization.runs)]
     # Missing cells keep later columns out of the runs, but the covariates still stratify them.
     covariates = [k for k, term in enumerate(table.columns) if term.variable in problem.covariates]
