@@ -12,7 +12,7 @@ from causalbound.identify.evaluate import evaluate
 from causalbound.identify.failures import NotIdentifiableError
 from causalbound.identify.indices import IndexNames, free_indices
 from causalbound.identify.query import identifications
-from causalbound.identify.tables import KernelTable, readings
+from causalbound.identify.tables import KernelTable, kernels_of, readings
 from causalbound.identify.worlds import Case, case_of
 from causalbound.problem.expression import Probability
 from causalbound.problem.graph import Graph
@@ -31,7 +31,7 @@ def can_occur(condition: Probability, problem: Problem, tables: Sequence[KernelT
         if any(_has_unit(case_of(part.event), table, graph) for table in tables):
             return True
     try:
-        found = next(identifications(condition, problem, [table.kernel for table in tables]))
+        found = next(identifications(condition, problem, kernels_of(tables)))
         if evaluate(found.written.expression, tables, problem).value > 0:
             return True
     except (NotIdentifiableError, UndefinedError):

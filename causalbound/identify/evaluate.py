@@ -73,7 +73,7 @@ def evaluate(quantity: Quantity, tables: Sequence[KernelTable], problem: Problem
     """
     if len(tables) > 1:
         errors = []
-        for table in (each for each in tables if is_readable(quantity, [each.kernel])):
+        for table in (each for each in tables if is_readable(quantity, each.kernels)):
             try:
                 return evaluate(quantity, [table], problem)
             except UndefinedError as error:
@@ -155,7 +155,7 @@ class _Evaluator:
     def _table(self, part: Probability | Mean) -> KernelTable:
         if len(self.tables) == 1:
             return self.tables[0]
-        return next(table for table in self.tables if table.kernel.holds(part))
+        return next(table for table in self.tables if is_readable(part, table.kernels))
 
     def _reading(self, part: Probability | Mean, frame: Assignments) -> Recorded:
         table, stratum = self._table(part), _stratum(part)

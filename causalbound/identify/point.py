@@ -14,9 +14,10 @@ from causalbound.identify.equivalents import short_forms
 from causalbound.identify.evaluate import Evaluated, evaluate
 from causalbound.identify.failures import NotIdentifiableError
 from causalbound.identify.query import Identification, Written, identifications
-from causalbound.identify.tables import KernelTable, kernel_tables, stacked
+from causalbound.identify.tables import KernelTable, kernel_tables, kernels_of, stacked
 from causalbound.problem.expression import Quantity, terms
 from causalbound.problem.problem import Problem
+from causalbound.problem.table import MISSING
 from causalbound.tolerances import SAME
 
 # The most choices of levels for an expression's free variables that are tried.
@@ -82,7 +83,7 @@ def expression_value(problem: Problem, quantity: Quantity) -> ExpressionValue | 
     if not tables:
         return None
     try:
-        for found in identifications(quantity, problem, [each.kernel for each in tables]):
+        for found in identifications(quantity, problem, kernels_of(tables)):
             if not all(can_occur(condition, problem, tables) for condition in found.conditions):
                 return None
             for expressions in _expressions(found, tables):
@@ -116,13 +117,13 @@ def other_levels(found: Identification, tables: Sequence[KernelTable]) -> Iterat
     """The expression at the other levels of its free variables, the most frequent first."""
     if not (free := found.written.free):
         return
-    table = _holding(list(free), [each for each in tables if each.kernel in found.kernels])
+    table = _holding(list(free), [t for t in tables if {*t.kernels} & {*found.kernels}])
     names = [name for name in free if name in table.places]
     cells = stacked([table.columns[name] for name in names], len(table.probabilities))
     group, first = group_rows(cells)
     ranked = first[np.argsort(-sum_by(group, table.table.weights, len(first)), kind="stable")]
     choices = ({**free, **dict(zip(names, cells[row].tolist(), strict=True))} for row in ranked)
-    others = (choice for choice in choices if choice != free)
+    others = (choice for choice in choices if choice != free and MISSING not in choice.values())
     yield from map(found.at_levels, islice(others, MAX_FREE_CHOICES - 1))
 
 

@@ -13,7 +13,7 @@ from causalbound.identify.indices import IndexNames
 from causalbound.identify.kernel import Kernel
 from causalbound.identify.methods import METHODS, Identifier
 from causalbound.identify.odds import reversed_odds
-from causalbound.identify.tables import is_readable, kernel_tables, with_a_table
+from causalbound.identify.tables import is_readable, kernel_tables, kernels_of, with_a_table
 from causalbound.identify.worlds import Case, as_effect
 from causalbound.identify.writer import FormulaWriter
 from causalbound.problem.expression import (
@@ -139,7 +139,7 @@ def identifications(
 
 def design(problem: Problem) -> list[Kernel]:
     """The kernels of a problem's tables, with numbers or without."""
-    return [table.kernel for table in kernel_tables(with_a_table(problem))]
+    return kernels_of(kernel_tables(with_a_table(problem)))
 
 
 def identify(problem: Problem, quantity: Quantity) -> Quantity:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
@@ -32,6 +33,8 @@ from causalbound.problem.problem import Problem
 from causalbound.problem.table import MISSING, Table
 from causalbound.problem.variable import RELATIONS, Variable
 
+# The most response indicators of one table. Each set of them gives a distribution.
+MAX_RESPONSES = 5
 OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 
 
@@ -42,35 +45,60 @@ def stacked(columns: list[Ints], rows: int) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class KernelTable:
-    """The columns of a table that have no missing cells and no settings of their own.
+    """A table as the distributions that can be read off it.
 
     Rows are the table's own. If it is conditional, each stratum sums to one.
     """
 
     table: Table
     variables: Mapping[str, Variable]
-    # The position in the table of each variable's column.
+    # The position in the table of each variable's column, for those without settings of their own.
     places: Mapping[str, int]
+    # The distribution of the columns that have no missing cells.
+    kernel: Kernel
 
     @staticmethod
     def of(table: Table, variables: Mapping[str, Variable]) -> "KernelTable | None":
-        """None if the table has no such outcome, or its strata cannot be told apart."""
-        complete = table.cells.min(axis=0, initial=0) != MISSING
+        """None if the table has no complete outcome, or its strata cannot be told apart."""
+        places = {t.variable: n for n, t in enumerate(table.columns) if not t.settings}
         # A numeric column has one level until it is given more, and would pass for a constant.
-        for place in table.sample.numbers if table.sample else ():
-            complete[place] &= not variables[table.columns[place].variable].numeric
-        usable = [not t.settings and complete[n] for n, t in enumerate(table.columns)]
-        if not all(usable[: table.conditions]):
+        numbers = table.sample.numbers if table.sample else {}
+        places = {v: n for v, n in places.items() if not (n in numbers and variables[v].numeric)}
+        is_complete = table.cells.min(axis=0, initial=0) != MISSING
+        complete = {n: name for name, n in places.items() if is_complete[n]}
+        outcomes = frozenset(name for n, name in complete.items() if n >= table.conditions)
+        if not outcomes or len(complete) < table.conditions + len(outcomes):
             return None
-        places = {t.variable: n for n, t in enumerate(table.columns) if usable[n]}
-        return KernelTable(table, variables, places) if len(places) > table.conditions else None
+        fixed = tuple((complete[n], level) for n, level in sorted(table.fixed.items()))
+        given = frozenset(term.variable for term in table.given)
+        kernel = Kernel(outcomes, frozenset(table.arms), given, fixed)
+        return KernelTable(table, variables, places, kernel)
 
     @cached_property
-    def kernel(self) -> Kernel:
-        table, names = self.table, list(self.places)
-        fixed = tuple((names[place], level) for place, level in sorted(table.fixed.items()))
-        arms, given = frozenset(table.arms), frozenset(term.variable for term in table.given)
-        return Kernel(frozenset(names[table.conditions :]), arms, given, fixed)
+    def kernels(self) -> list[Kernel]:
+        """`kernel`, and the distributions among the units who responded."""
+        own, found = self.kernel, []
+        for size in range(len(self._responses) + 1):
+            for chosen in combinations(self._responses, size):
+                given = frozenset(name for name, _ in chosen)
+                outcomes = (own.outcomes - given).union(*(self._responses[r] for r in chosen))
+                found.append(Kernel(outcomes, own.arms, own.given | given, own.fixed + chosen))
+        return found
+
+    @cached_property
+    def _responses(self) -> dict[tuple[str, int], list[str]]:
+        """The columns that are seen in just those rows where a response indicator has one level."""
+        found: dict[tuple[str, int], list[str]] = {}
+        for name in (name for name in self.places if name not in self.kernel.columns):
+            is_seen = self.columns[name] != MISSING
+            for other in (n for n in self.places if n in self.kernel.outcomes and is_seen.any()):
+                level = int(self.columns[other][is_seen][0])
+                if np.array_equal(self.columns[other] == level, is_seen):
+                    found.setdefault((other, level), []).append(name)
+                    break
+        # One indicator cannot be at two levels.
+        pairs = list(dict(list(found)).items())[:MAX_RESPONSES]
+        return {pair: found[pair] for pair in pairs}
 
     @cached_property
     def strata(self) -> Ints:
@@ -161,6 +189,10 @@ def kernel_tables(problem: Problem) -> list[KernelTable]:
 
     tables = (*problem.tables, *stated_tables(problem))
     return sorted(filter(None, (KernelTable.of(t, problem.variables) for t in tables)), key=rank)
+
+
+def kernels_of(tables: Iterable[KernelTable]) -> list[Kernel]:
+    return [kernel for table in tables for kernel in table.kernels]
 
 
 def with_a_table(problem: Problem) -> Problem:

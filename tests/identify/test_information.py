@@ -7,12 +7,14 @@ from itertools import product
 import numpy as np
 import pytest
 
+from causalbound.arrays import group_rows
 from causalbound.identify import calculus
 from causalbound.identify.failures import NotIdentifiableError
 from causalbound.identify.point import expression_value
 from causalbound.identify.query import design, identifications
 from causalbound.problem.expression import And, Compare, Mean, Probability, Term
 from causalbound.problem.problem import Problem
+from causalbound.problem.table import MISSING
 from tests.identify.models import (
     Model,
     do,
@@ -77,6 +79,14 @@ def missing_data_tables(model, indicators):
             yield model.table(seen, given=list(fixed), fixed=fixed)
 
 
+def with_gaps(table):
+    """The table of A, B, C and D, where A is seen only if C = 1, and B only if D = 1."""
+    cells = table.cells.copy()
+    cells[:, :2][cells[:, 2:] == 0] = MISSING
+    group, first = group_rows(cells)
+    return replace(table, cells=cells[first], weights=np.bincount(group, table.weights))
+
+
 @pytest.mark.parametrize("positive", [True, False])
 def test_effects_from_random_tables(positive, count=150, seed=0):
     rng, methods = np.random.default_rng(seed), Counter()
@@ -109,8 +119,11 @@ def test_missing_data_graphs(positive, count=50, seed=0):
     for _ in range(count):
         model = Model.random(rng, random_graph(rng, 4, 0.4, rng.integers(3)), positive, "A")
         problem = with_tables(model, *missing_data_tables(model, {"A": "C", "B": "D"}))
+        one_file = with_tables(model, with_gaps(model.table()))
         for query in (Probability(equal({"A": 1, "B": 1})), do("B", 1, A=0), Mean(Term("A"))):
-            methods[checked_method(model, problem, query)] += 1
+            method, by_file = (checked_method(model, each, query) for each in (problem, one_file))
+            assert not positive or bool(method) == bool(by_file)
+            methods[method] += 1
     assert methods["do-calculus"] >= 10 and methods[None] >= 10
 
 

@@ -2,20 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
-from itertools import compress
 from math import log10
 
 from causalbound.errors import CausalboundError, InvalidError, TooLargeError, UndefinedError
 from causalbound.identify.conditions import can_occur
 from causalbound.identify.failures import NotIdentifiableError
+from causalbound.identify.graphs import NONE
 from causalbound.identify.numbers import with_values_as_levels
 from causalbound.identify.query import Identification, design, identifications
 from causalbound.identify.stated import stated_cell
-from causalbound.identify.tables import is_readable, kernel_tables, with_a_table
+from causalbound.identify.tables import (
+    KernelTable,
+    is_readable,
+    kernel_tables,
+    kernels_of,
+    with_a_table,
+)
 from causalbound.problem.expression import Probability, Quantile, Quantity, Sum, terms, walk
 from causalbound.problem.latex import latex
 from causalbound.problem.problem import Problem, Query
-from causalbound.problem.table import MISSING
 from causalbound.results.kappa import Kappa
 from causalbound.statistics.kappa import ranking
 from causalbound.statistics.kappa.ceilings import component_bound, rule_bound
@@ -30,11 +35,12 @@ class KappaAnalysis:
     """The queries of one problem, under its graph as drawn."""
 
     def __init__(self, problem: Problem, identity: Identity = lambda *_: None) -> None:
-        self.notes, self.identity = tuple(_scope(problem)), identity
+        self.identity = identity
         self.drawn = with_a_table(replace(problem, model="graph"))
         self.problem = with_values_as_levels(self.drawn)
         self.tables = [each for each in kernel_tables(self.problem) if each.table.has_numbers]
-        self.kernels = [each.kernel for each in self.tables]
+        self.kernels = kernels_of(self.tables)
+        self.notes = tuple(_scope(replace(self.problem, model=problem.model), self.tables))
 
     def answer(self, query: Query) -> Kappa:
         """The answer by the first expression that has a value, or else the best reason for none."""
@@ -169,14 +175,13 @@ class KappaAnalysis:
         )
 
 
-def _scope(problem: Problem) -> Iterator[str]:
+def _scope(problem: Problem, tables: list[KernelTable]) -> Iterator[str]:
     """Notes on what in the spec an expression cannot use."""
     if problem.model == "joint":
         yield "This assumes the graph as drawn, with independent latents, and not `model: joint`."
-    for table in problem.tables:
-        if table.has_missing:
-            gaps = (table.cells == MISSING).any(axis=0)
-            names = ", ".join(term.variable for term in compress(table.columns, gaps))
+    for table in (table for table in problem.tables if table.has_missing):
+        seen = NONE.union(*(k.columns for t in tables if t.table is table for k in t.kernels))
+        if names := ", ".join(t.variable for t in table.columns if t.variable not in seen):
             yield f"In {table.text}, columns with missing cells count as unobserved: {names}."
     held = {term.variable for table in problem.tables for term in table.columns}
     if held and (absent := [name for name in problem.graph.order if name not in held]):

@@ -7,6 +7,7 @@ import numpy as np
 from causalbound.arrays import group_rows, sum_by
 from causalbound.identify.tables import KernelTable, stacked
 from causalbound.problem.expression import And, Compare, Quantity, Term, terms
+from causalbound.problem.table import MISSING
 from causalbound.problem.text import text
 from causalbound.results.kappa import Alternative, Influence
 from causalbound.statistics.kappa.measures import Measurement
@@ -26,7 +27,7 @@ def influences(expression: Quantity, found: Measurement) -> tuple[Influence, ...
 
 
 def _largest(table: KernelTable, read: set[str], found: Measurement) -> Iterator[Influence]:
-    names = [name for name in table.places if name in read or name not in table.kernel.outcomes]
+    names = [name for name in table.places if name in read or name in table.kernel.arms]
     rows = len(table.probabilities)
     group = first = np.arange(rows)
     if len(names) < len(table.table.columns):
@@ -34,7 +35,8 @@ def _largest(table: KernelTable, read: set[str], found: Measurement) -> Iterator
     parts = sum_by(group, found.parts[table].contributions, len(first))
     mass = sum_by(group, table.probabilities, len(first))
     for cell in np.argsort(-parts, kind="stable")[:MAX_CELLS]:
-        levels = (Compare(Term(n), "=", int(table.columns[n][first[cell]])) for n in names)
+        row = {name: int(table.columns[name][first[cell]]) for name in names}
+        levels = (Compare(Term(n), "=", level) for n, level in row.items() if level != MISSING)
         if parts[cell] > 0:
             yield Influence(
                 cell=text(And(tuple(levels)), table.variables),
