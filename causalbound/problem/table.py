@@ -36,7 +36,6 @@ class Table:
     is_sample: bool
     # For probabilities: how far each weight may be from the truth, given its digits.
     rounding: Floats | None = None
-    units: Floats | None = None
     # The level of each fixed condition, by column position.
     fixed: Mapping[int, int] = field(default_factory=dict)
     # What the reader should be told, such as how many rows have missing cells or were dropped.
