@@ -10,7 +10,7 @@ import heapq
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import count, product
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from causalbound import deadline
 from causalbound.identify import formula as formulas
@@ -59,14 +59,16 @@ class Derivations:
     def formula(self, effect: Effect, levels: Levels) -> Formula | None:
         """The effect's shortest formula as a chain of derived ones, at the indicators' levels."""
         treatments, conditions = self._bits(effect.treatments), self._bits(effect.conditions)
-        outcomes, named = self._bits(effect.outcomes), self._indicators & levels.keys()
-        chosen = {self._bits([name]): levels[name] for name in named}
+        outcomes = self._bits(effect.outcomes)
+        named = ((name, levels[name]) for name in self._indicators & levels.keys())
+        # A sum over an indicator is written out before this, so its level is no index.
+        chosen = {self._bits([name]): cast(int, level) for name, level in named}
         chains: dict[int, list[Key]] = {0: []}
         for _ in effect.outcomes:
             shorter, chains = chains, {}
             for (done, chain), bit in product(shorter.items(), _members(outcomes)):
                 read = bit | treatments | conditions | done
-                values = (self._values[v][n] for v, n in chosen.items() if v & read)  # type: ignore[index]
+                values = (self._values[v][n] for v, n in chosen.items() if v & read)
                 key = bit, treatments, conditions | done, sum(values)
                 if key in self._known:
                     rival = chains.get(done | bit, [*chain, key])

@@ -11,8 +11,9 @@ from causalbound.identify.effects import Splitter
 from causalbound.identify.evaluate import evaluate
 from causalbound.identify.failures import NotIdentifiableError
 from causalbound.identify.indices import IndexNames, free_indices
+from causalbound.identify.kernel import readings
 from causalbound.identify.query import identifications
-from causalbound.identify.tables import KernelTable, kernels_of, readings
+from causalbound.identify.tables import KernelTable, kernels_of
 from causalbound.identify.worlds import Case, case_of
 from causalbound.problem.expression import Probability
 from causalbound.problem.graph import Graph

@@ -11,8 +11,7 @@ from itertools import islice, product
 from causalbound.errors import TooLargeError
 from causalbound.identify.failures import NoExpressionError
 from causalbound.identify.indices import IndexNames, at_levels, joined
-from causalbound.identify.kernel import Kernel, indicators
-from causalbound.identify.tables import is_readable
+from causalbound.identify.kernel import Kernel, indicators, is_readable
 from causalbound.identify.worlds import Case, shortest
 from causalbound.problem.events import all_of
 from causalbound.problem.expression import (

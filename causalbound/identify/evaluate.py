@@ -12,20 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from causalbound.arrays import Floats, Ints, group_rows, sum_by
+from causalbound.arrays import Floats
 from causalbound.errors import UndefinedError
 from causalbound.identify.assignments import SCALAR, Assignments
 from causalbound.identify.indices import at_levels, free_indices
-from causalbound.identify.tables import KernelTable, is_readable, stacked
+from causalbound.identify.kernel import is_readable
+from causalbound.identify.masses import Masses, support
+from causalbound.identify.tables import KernelTable
 from causalbound.identify.tape import (
-    Objects,
     Recorded,
-    Replay,
     Tape,
     Totals,
-    added,
     constant,
-    snapped,
 )
 from causalbound.problem.expression import (
     SURE,
@@ -85,38 +83,10 @@ def evaluate(quantity: Quantity, tables: Sequence[KernelTable], problem: Problem
     if result.causes[0]:
         raise UndefinedError(tape.reason(int(result.causes[0])))
     tape.differentiate(result)
-    value = float(result.values[0])
-    return Evaluated(value, evaluator.gradients, lambda totals: tape.replay(result, totals)[0])
-
-
-@dataclass(frozen=True)
-class _Pattern:
-    """An event in parts: columns that equal an index, and the rest with indices or without."""
-
-    keys: Mapping[Index, str]
-    fixed: Event
-    varying: Event
-
-    @staticmethod
-    def of(event: Event) -> "_Pattern":
-        keys: dict[Index, str] = {}
-        fixed, varying = [], []
-        for part in conjuncts(event):
-            match part:
-                case Compare(left, "=", Index() as index) if (
-                    index.variable == left.variable and index not in keys
-                ):
-                    keys[index] = left.variable
-                case _ if free_indices(part):
-                    varying.append(part)
-                case _:
-                    fixed.append(part)
-        return _Pattern(keys, And(tuple(fixed)), And(tuple(varying)))
-
-    def cells(self, table: KernelTable, rows: Ints) -> Assignments:
-        """The level of each key on these rows."""
-        levels = {index: table.columns[name][rows] for index, name in self.keys.items()}
-        return Assignments(len(rows), levels)
+    gradients = {table: masses.gradient for table, masses in evaluator.masses.items()}
+    return Evaluated(
+        float(result.values[0]), gradients, lambda totals: tape.replay(result, totals)[0]
+    )
 
 
 @dataclass
@@ -124,7 +94,7 @@ class _Evaluator:
     tables: Sequence[KernelTable]
     variables: Mapping[str, Variable]
     parameters: Mapping[str, float]
-    gradients: dict[KernelTable, Floats] = field(default_factory=dict)
+    masses: dict[KernelTable, Masses] = field(default_factory=dict)
     tape: Tape = field(default_factory=Tape)
 
     def value(self, quantity: Quantity, frame: Assignments) -> Recorded:
@@ -192,52 +162,9 @@ class _Evaluator:
     def _mass(
         self, table: KernelTable, event: Event, body: Quantity | None, frame: Assignments
     ) -> Recorded:
-        """The sum over an event's rows of their probability, times `body` if there is one."""
-        pattern = _Pattern.of(event)
-        gradient = self.gradients.setdefault(table, np.zeros(len(table.probabilities)))
-        met = table.holds(pattern.fixed)
-        varying = free_indices(pattern.varying) + (free_indices(body) if body else [])
-        batch, firsts = frame.groups(varying) if varying else (np.zeros(frame.rows), [None])
-        values, reads = np.zeros(frame.rows), []
-        for number, first in enumerate(firsts):
-            levels = {} if first is None else frame.at(first)
-            rest = at_levels(pattern.varying, levels, self.variables)
-            rows = np.flatnonzero(met & table.holds(rest) if varying else met)
-            targets = np.flatnonzero(batch == number)
-            mine, theirs, size = frame.take(targets, pattern.keys).match(pattern.cells(table, rows))
-            scores: Floats | float = 1.0
-            if body is not None:
-                scores = table.scores(
-                    at_levels(body, levels, self.variables), rows, self.parameters
-                )
-            weights = table.probabilities[rows] * scores
-            sums = sum_by(theirs, weights, size)
-            if body is not None:
-                sums = snapped(sums, sum_by(theirs, abs(weights), size))
-            values[targets] = sums[mine]
-            # Derivatives are passed back for every read, so what they need is kept narrow.
-            narrow = theirs.astype(np.min_scalar_type(size))
-            reads.append((rows.astype(np.int32), narrow, targets, mine, size, scores))
-
-        def back(adjoint: Floats) -> None:
-            for rows, theirs, targets, mine, size, scores in reads:
-                gradient[rows] += sum_by(mine, adjoint[targets], size)[theirs] * scores
-
-        def forward(run: Replay) -> Objects:
-            found = np.full(frame.rows, 0.0, object)
-            for rows, theirs, targets, mine, size, scores in reads:
-                # The cells of one assignment that have the same score make one margin.
-                each = np.broadcast_to(scores, len(rows))
-                ranks = np.unique(each, return_inverse=True)[1]
-                group, first = group_rows(stacked([theirs.astype(np.int64), ranks], len(rows)))
-                margin = np.full(len(table.probabilities), len(first))
-                margin[rows] = group
-                *masses, _ = totals = run.totals(table.table, margin, len(first) + 1)
-                shares = np.array(masses, object) * each[first].astype(object) / sum(totals)
-                found[targets] = added(theirs[first].astype(np.int64), shares, size)[mine]
-            return found
-
-        return self.tape.record(values, forward, back)
+        if table not in self.masses:
+            self.masses[table] = Masses(table, self.tape, self.parameters)
+        return self.masses[table].of(event, body, frame)
 
     def _sum(self, indices: tuple[Index, ...], body: Quantity, outer: Assignments) -> Recorded:
         tape = self.tape
@@ -298,10 +225,7 @@ class _Evaluator:
         return self.tape.combine("*", weight, sure)
 
     def _support(self, factor: Probability) -> Assignments:
-        """The assignments at which a probability may be positive."""
-        table, pattern = self._table(factor), _Pattern.of(And((factor.event, _stratum(factor))))
-        cells = pattern.cells(table, np.flatnonzero(table.holds(pattern.fixed)))
-        return cells.take(cells.groups(pattern.keys)[1])
+        return support(self._table(factor), And((factor.event, _stratum(factor))))
 
 
 def _stratum(part: Probability | Mean) -> Event:

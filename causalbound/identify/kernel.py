@@ -1,17 +1,20 @@
 """Which distribution a table holds, apart from its numbers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from causalbound.identify.graphs import NONE, Names
 from causalbound.problem.expression import (
     Compare,
+    Expression,
     Index,
     Mean,
     Probability,
+    Quantity,
     Term,
     conjuncts,
+    parts,
     terms,
 )
 
@@ -64,3 +67,19 @@ class Kernel:
 def indicators(kernels: Iterable[Kernel]) -> Names:
     """The variables that some table holds at one level, such as those of selection or response."""
     return frozenset(name for kernel in kernels for name, _ in kernel.fixed)
+
+
+def readings(quantity: Quantity) -> Iterator[Probability | Mean]:
+    """The probabilities and means in a quantity."""
+    stack: list[Expression] = [quantity]
+    while stack:
+        if isinstance(top := stack.pop(), Probability | Mean):
+            yield top
+        else:
+            stack.extend(parts(top))
+
+
+def is_readable(quantity: Quantity, kernels: Iterable[Kernel]) -> bool:
+    """Whether each probability and mean in the quantity can be read off one of the tables."""
+    kernels = tuple(kernels)
+    return all(any(kernel.holds(part) for kernel in kernels) for part in readings(quantity))

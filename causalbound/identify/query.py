@@ -10,10 +10,10 @@ from causalbound.identify.equivalents import Form, simplified
 from causalbound.identify.failures import NotIdentifiableError
 from causalbound.identify.formula import Formula, at
 from causalbound.identify.indices import IndexNames
-from causalbound.identify.kernel import Kernel
+from causalbound.identify.kernel import Kernel, is_readable
 from causalbound.identify.methods import METHODS, Identifier
 from causalbound.identify.odds import reversed_odds
-from causalbound.identify.tables import is_readable, kernel_tables, kernels_of, with_a_table
+from causalbound.identify.tables import kernel_tables, kernels_of, with_a_table
 from causalbound.identify.worlds import Case, as_effect
 from causalbound.identify.writer import FormulaWriter
 from causalbound.problem.expression import (
@@ -134,7 +134,9 @@ def identifications(
     except NotIdentifiableError:
         if not searches or (odds := reversed_odds(quantity, problem.model_graph)) is None:
             raise
-        yield Identification(odds, problem, kernels)
+        found = Identification(odds, problem, kernels)
+        found.method = "odds ratio"
+        yield found
 
 
 def design(problem: Problem) -> list[Kernel]:

@@ -1,6 +1,6 @@
 """The tables that identification can use, each held as the rows that occur."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -17,17 +17,13 @@ from causalbound.problem.expression import (
     Arithmetic,
     Compare,
     Event,
-    Expression,
-    Mean,
     Not,
     Number,
     Or,
     Parameter,
-    Probability,
     Quantity,
     Term,
     Threshold,
-    parts,
 )
 from causalbound.problem.problem import Problem
 from causalbound.problem.table import MISSING, Table
@@ -203,19 +199,3 @@ def with_a_table(problem: Problem) -> Problem:
     cells, where = np.zeros((0, len(columns)), np.int64), Location(problem.source)
     joint = Table("the joint distribution", where, (), (), columns, cells, np.zeros(0), False)
     return replace(problem, tables=(joint,))
-
-
-def readings(quantity: Quantity) -> Iterator[Probability | Mean]:
-    """The probabilities and means in a quantity."""
-    stack: list[Expression] = [quantity]
-    while stack:
-        if isinstance(top := stack.pop(), Probability | Mean):
-            yield top
-        else:
-            stack.extend(parts(top))
-
-
-def is_readable(quantity: Quantity, kernels: Iterable[Kernel]) -> bool:
-    """Whether each probability and mean in the quantity can be read off one of the tables."""
-    kernels = tuple(kernels)
-    return all(any(kernel.holds(part) for kernel in kernels) for part in readings(quantity))

@@ -17,9 +17,8 @@ from causalbound.identify.formula import (
 )
 from causalbound.identify.graphs import NONE, Names
 from causalbound.identify.indices import IndexNames, joined
-from causalbound.identify.kernel import Kernel
+from causalbound.identify.kernel import Kernel, is_readable
 from causalbound.identify.numbers import summed_out
-from causalbound.identify.tables import is_readable
 from causalbound.identify.worlds import Case, case_of
 from causalbound.problem.events import all_of
 from causalbound.problem.expression import (

@@ -154,6 +154,13 @@ def test_a_numeric_outcome_is_written_in_its_means(wages):
     assert plain.standard_error == pytest.approx(y.std() / 20)
 
 
+def test_a_numeric_cause_of_the_treatment_is_not_held_at_one_value(wages):
+    _, x, y = wages
+    for arm in (0, 1):
+        answer = ask_of_rows("Z -> X -> Y", (np.arange(400), x, y), f"E[Y(X={arm})]")
+        assert answer.value == pytest.approx(y[x == arm].mean())
+
+
 def test_walds_ratio_of_a_numeric_outcome(wages):
     z, x, y = wages
     answer = ask_of_rows(INSTRUMENT, wages, "LATE(Z, X, Y)", assume=["MTR(Z, X)"])

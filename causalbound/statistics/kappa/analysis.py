@@ -8,16 +8,11 @@ from causalbound.errors import CausalboundError, InvalidError, TooLargeError, Un
 from causalbound.identify.conditions import can_occur
 from causalbound.identify.failures import NotIdentifiableError
 from causalbound.identify.graphs import NONE
+from causalbound.identify.kernel import is_readable
 from causalbound.identify.numbers import with_values_as_levels
 from causalbound.identify.query import Identification, design, identifications
 from causalbound.identify.stated import stated_cell
-from causalbound.identify.tables import (
-    KernelTable,
-    is_readable,
-    kernel_tables,
-    kernels_of,
-    with_a_table,
-)
+from causalbound.identify.tables import KernelTable, kernel_tables, kernels_of, with_a_table
 from causalbound.problem.expression import Probability, Quantile, Quantity, Sum, terms, walk
 from causalbound.problem.latex import latex
 from causalbound.problem.problem import Problem, Query

@@ -62,6 +62,9 @@ def _unordered(quantity: Quantity) -> Hashable:
 
 def forms(found: Identification, tables: Sequence[KernelTable]) -> Iterator[tuple[str, Quantity]]:
     """The expressions of an identified query, the algorithm's own first. `tables` may be empty."""
+    if any(found.problem.variables[name].numeric for name in found.written.free):
+        # At one value of a numeric variable there may be a single unit.
+        yield f"{found.method}, simplified", found.simplified().expression
     yield found.method, found.written.expression
     if found.method == AS_WRITTEN:
         return
