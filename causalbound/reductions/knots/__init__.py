@@ -17,15 +17,17 @@ from causalbound.problem.knots import Knots
 from causalbound.problem.problem import Problem, Query, Statement
 from causalbound.problem.table import Table
 from causalbound.problem.variable import Variable
+from causalbound.reductions.knots.comparisons import implied_means, with_tie_breakers
 from causalbound.reductions.knots.events import LevelEvents
 from causalbound.reductions.knots.means import degree, linear_part, magnitude
 from causalbound.reductions.knots.outcomes import (
     NumericOutcome,
     as_leaves,
     focused,
+    lines_of,
     shows_one_response,
 )
-from causalbound.reductions.knots.tables import in_runs, shared_by_row, shared_in_total
+from causalbound.reductions.knots.tables import in_runs, shared_by_row, with_merged_rows
 from causalbound.reductions.knots.values import SortedValues
 
 KnotsByName = Mapping[str, Knots]
@@ -42,12 +44,17 @@ class KnotReduction:
     ) -> None:
         self.query = query
         own, names = focused(problem, query)
-        self.problem = as_leaves(own, names)
+        leaves = as_leaves(own, names)
         # Whether no assumption and no edge had to be given up.
-        self.is_whole = self.problem.graph == own.graph and (
-            (own.statements, own.assumptions) == (problem.statements, problem.assumptions)
+        self.is_whole = leaves.graph == own.graph and len(lines_of(own)) == 1 + len(
+            (*problem.statements, *problem.assumptions)
         )
-        self.outcomes = {name: NumericOutcome(own, name, values(own, name)) for name in names}
+        statements = (*own.statements, *implied_means(own, names))
+        self.problem, self._breakers = with_tie_breakers(
+            replace(leaves, statements=statements), names
+        )
+        self.outcomes = {n: NumericOutcome(self.problem, n, values(own, n)) for n in names}
+        self.can_restrict = len(names) == 1 and not self._breakers
         # The outcomes whose means are read, and that lack an end of their range.
         self.open = [n for n, o in self.outcomes.items() if o.has_means and any(o.is_open)]
         # Whether the rows tell nothing beyond the tables' counts, but for the outcomes' values.
@@ -77,24 +84,26 @@ class KnotReduction:
         """A grid of so many quantiles for each outcome, and some more knots for a single one."""
         return {name: outcome.knots(count, more) for name, outcome in self.outcomes.items()}
 
-    def relaxed(self, knots: KnotsByName, with_rows: bool = False) -> Problem:
-        """Its queries are in multiples of `unit`. Without the rows, no sample is shared out."""
-        tables = []
-        for number, table in enumerate(self.problem.tables):
-            columns = {
-                n: c for n, o in self.outcomes.items() if (c := o.values.columns.get(number))
-            }
-            if len(columns) == 1 and not with_rows:
-                [(name, column)] = columns.items()
-                tables.append(shared_in_total(column, knots[name]))
-            else:
-                tables.append(shared_by_row(table, knots))
+    def relaxed(self, knots: KnotsByName, runs: int | None = 2) -> Problem:
+        """Its queries are in multiples of `unit`.
+
+        A sample's rows are merged within so many runs of values, unless that is None. Merging
+        keeps the tally, but loses weights, clusters, covariates and the variance within a run.
+        """
+        tables = list(self.problem.tables)
+        if runs and len(self.outcomes) == 1:
+            [(name, outcome)] = self.outcomes.items()
+            for number, column in outcome.values.columns.items():
+                edges = outcome.values.quantiles(runs)
+                tables[number] = with_merged_rows(column, knots[name], edges)
+        tables = [shared_by_row(table, knots) for table in tables]
         variables = {n: _variable(n, k, k.labels, k.scores) for n, k in knots.items()}
         spans = {name: own.spans for name, own in knots.items()}
-        return self._discrete(variables, tables, LevelEvents(self.problem, spans, True, False))
+        events = LevelEvents(self.problem, spans, True, breakers=self._breakers)
+        return self._discrete(variables, tables, events)
 
     def restricted(self, knots: KnotsByName, edges: Floats) -> Problem:
-        """For a single outcome. A run of values ends at each knot and after each of the edges."""
+        """Only if `can_restrict`. A run of values ends at each knot and after each edge."""
         [(name, outcome)] = self.outcomes.items()
         runs = in_runs(outcome.values, knots[name], edges)
         tables = [runs.tables.get(k, table) for k, table in enumerate(self.problem.tables)]

@@ -1,7 +1,7 @@
 """Events on numbers as events on levels, with each tie counted on the side that is asked for."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from causalbound.problem.expression import (
     Compare,
     Event,
     Expression,
-    Mean,
     Not,
     Or,
     Probability,
@@ -35,22 +34,23 @@ from causalbound.reductions.knots.values import shifted
 Spans = tuple[Places, Places]
 
 
+@dataclass(frozen=True, eq=False)
 class LevelEvents:
-    """Rewrites the expressions of a problem, given the numbers that each level can stand for.
+    """Rewrites the expressions of a problem, given the numbers that each level can stand for."""
 
-    If `is_garbled`, a greater number never has a lower level. Otherwise one level is one number
-    for each unit, and if `is_ordered` a higher level is never a smaller number.
-    """
-
-    def __init__(
-        self, problem: Problem, spans: Mapping[str, Spans], is_garbled: bool, is_ordered: bool
-    ) -> None:
-        self.problem, self.spans = problem, spans
-        self.is_garbled, self.is_ordered = is_garbled, is_ordered
+    problem: Problem
+    spans: Mapping[str, Spans]
+    # If so, a greater number never has a lower level. If not, a level is one number for each unit.
+    is_garbled: bool
+    # A higher level is never a smaller number.
+    is_ordered: bool = False
+    # The hidden variables that decide the ties of some comparisons.
+    breakers: Mapping[Threshold, str] = field(default_factory=dict)
 
     def has_ties(self, expression: Expression) -> bool:
         """Whether it compares two terms, which their levels may leave undecided."""
-        return any(self._is_numeric(part) and part.minus for part in _thresholds(expression))
+        events = (part for part in walk(expression) if isinstance(part, Threshold))
+        return any(e.minus and self._is_numeric(e) and e not in self.breakers for e in events)
 
     def quantity(self, item: Quantity, is_high: bool, where: Location) -> Quantity:
         """A quantity in levels that is at least this one in every model, or else at most."""
@@ -64,18 +64,12 @@ class LevelEvents:
                 return Probability(self.event(event, not is_high), self.event(given, True))
             case Sum():
                 return replace(item, body=self.quantity(item.body, is_high, where))
-            case Arithmetic(operator, left, right):
-                first, second = (
-                    self.quantity(side, is_high == self._rises(item, is_left, where), where)
-                    for side, is_left in ((left, True), (right, False))
-                )
-                return Arithmetic(operator, first, second)
-        assert isinstance(item, Mean)
-        raise InvalidError(
-            "a mean cannot be conditional on a comparison of two numeric terms here. Compare each "
-            "term with a number, or ask for the probability of a gain above a margin.",
-            where,
+        assert isinstance(item, Arithmetic)
+        left, right = (
+            self.quantity(side, is_high == self._rises(item, is_left, where), where)
+            for side, is_left in ((item.left, True), (item.right, False))
         )
+        return Arithmetic(item.operator, left, right)
 
     def _rises(self, item: Arithmetic, is_left: bool, where: Location) -> bool:
         """Whether the result rises with one operand. If that has no ties, it does not matter."""
@@ -109,9 +103,11 @@ class LevelEvents:
                 if "<" in relation:
                     term, number, minus = minus, -number, term
                 is_strict = "=" not in relation
-                if surely:
-                    return self._exceeds(term, minus, number, is_strict)
-                return Not(self._exceeds(minus, term, -number, not is_strict))
+                sure = self._exceeds(term, minus, number, is_strict)
+                possible = Not(self._exceeds(minus, term, -number, not is_strict))
+                if item in self.breakers:
+                    return Or((sure, And((possible, Compare(Term(self.breakers[item]), "=", 1)))))
+                return sure if surely else possible
         return item
 
     def _exceeds(self, term: Term, minus: Term, margin: float, is_strict: bool) -> Event:
@@ -177,10 +173,6 @@ class LevelEvents:
 
     def _is_numeric(self, event: Threshold) -> bool:
         return any(term.variable in self.spans for term in terms(event))
-
-
-def _thresholds(expression: Expression) -> list[Threshold]:
-    return [part for part in walk(expression) if isinstance(part, Threshold)]
 
 
 def _first_above(places: Places, targets: Places, is_strict: bool) -> Ints:

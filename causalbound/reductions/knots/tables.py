@@ -8,6 +8,7 @@ import numpy as np
 
 from causalbound.arrays import Floats, Ints, Sparse, group_rows, sum_by
 from causalbound.problem.knots import ABOVE, AT, BELOW, Knots, Places
+from causalbound.problem.sample import Sample
 from causalbound.problem.table import MISSING, Table
 from causalbound.reductions.knots.values import SortedColumn, SortedValues
 
@@ -35,12 +36,18 @@ def shared_by_row(table: Table, knots: Mapping[str, Knots]) -> Table:
     return table
 
 
-def shared_in_total(column: SortedColumn, knots: Knots) -> Table:
-    """The same weights without the rows. Shares are linear between knots, so means suffice."""
-    pieces = column.pieces(_starts(knots.values, knots.values))
-    shares = knots.shares(pieces.mean)
-    weights = pieces.weight[shares.row] * shares.value
-    return _retallied(column, pieces.cell[shares.row], shares.column, weights)
+def with_merged_rows(column: SortedColumn, knots: Knots, edges: Floats) -> Table:
+    """The table with one row, at their mean, for the rows of a cell in each run of values.
+
+    Runs end at the knots and after the edges. Shares are linear between knots, so sharing out the
+    merged rows gives the same weights as sharing out the real ones.
+    """
+    table, found = column.table, column.pieces(_starts(knots, edges))
+    missing = np.flatnonzero(table.cells[:, column.position] == MISSING)
+    cell, weight = np.append(found.cell, missing), np.append(found.weight, table.weights[missing])
+    numbers = {column.position: np.append(found.mean, np.full(len(missing), np.nan))}
+    cells = Sparse.ones(np.arange(len(cell)), cell, (len(cell), len(table.cells)))
+    return replace(table, sample=Sample(cells, weight, weight, weight, numbers=numbers))
 
 
 class Runs(NamedTuple):
@@ -57,7 +64,7 @@ class Runs(NamedTuple):
 
 def in_runs(values: SortedValues, knots: Knots, edges: Floats) -> Runs:
     """The runs end at each knot, which is a run of its own, and after each of the edges."""
-    starts = _starts(knots.values, np.concatenate([knots.values, edges]))
+    starts = _starts(knots, edges)
     ranks = np.append(np.searchsorted(values.distinct, starts), len(values.distinct))
     found = {number: column.pieces(starts) for number, column in values.columns.items()}
     run = np.concatenate([pieces.run for pieces in found.values()])
@@ -77,8 +84,8 @@ def in_runs(values: SortedValues, knots: Knots, edges: Floats) -> Runs:
     return Runs(mean, (Places(low, side.astype(int)), Places(high, side.astype(int))), tables)
 
 
-def _starts(at: Floats, after: Floats) -> Floats:
-    return np.unique(np.concatenate([at, np.nextafter(after, np.inf)]))
+def _starts(knots: Knots, edges: Floats) -> Floats:
+    return np.union1d(knots.values, np.nextafter(np.append(knots.values, edges), np.inf))
 
 
 def _retallied(column: SortedColumn, cell: Ints, level: Ints, weights: Floats) -> Table:

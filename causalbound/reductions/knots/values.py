@@ -89,6 +89,7 @@ class SortedValues:
             self.distinct, rank = np.unique(every, return_inverse=True)
             weights = sum_by(rank, np.concatenate([c.weights for c in columns]), len(self.distinct))
         self.shares: Floats = weights / weights.sum()
+        self._up_to = np.cumsum(self.shares)
 
     def quantiles(self, count: int) -> Floats:
         """At most so many values, from the least to the greatest, or all if there are no more.
@@ -98,8 +99,8 @@ class SortedValues:
         if len(self.distinct) <= count:
             return self.distinct
         shares = (1 - np.cos(np.linspace(0, np.pi, count))) / 2
-        ranks = np.searchsorted(np.cumsum(self.shares), shares[1:-1])
-        return np.unique(self.distinct[[0, *ranks, -1]])
+        ranks = np.searchsorted(self._up_to, shares[1:-1])
+        return np.unique(self.distinct[np.concatenate([[0], ranks, [-1]])])
 
     def between(self, low: float, high: float, parts: int) -> Floats:
         """The values that divide those strictly between two numbers into so many runs."""

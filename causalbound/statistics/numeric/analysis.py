@@ -71,7 +71,7 @@ class NumericAnalysis:
         problem = replace(self.problem, statements=(*self.problem.statements, *statements))
         query = replace(problem.queries[0], quantity=statements[0].left)
         reduction = KnotReduction(problem, query, self.shared.values)
-        if len(reduction.outcomes) > 1 or not reduction.is_whole:
+        if (reduction.outcomes and not reduction.can_restrict) or not reduction.is_whole:
             return False
         knots = reduction.knots(2)
         discrete = reduction.restricted(knots, np.zeros(0)) if knots else reduction.problem

@@ -21,6 +21,8 @@ _RESOLUTIONS = (3, 5, 9, 17, 33)
 # multipliers is missed by a share of a bin, and a bend only by the square of that.
 _FOR_BENDS, _FOR_JUMPS = 33, 65
 
+# Merging the rows of a plain sample within so many runs loses under a millionth of a variance.
+_RUNS = 4096
 # A program with more columns than this on two knots gets no finer grid, which would take minutes.
 _LARGE = 1000
 
@@ -53,7 +55,7 @@ class Grids:
     """Answers are in multiples of the reduction's unit, with each open end at its far knot."""
 
     def __init__(self, problem: Problem, query: Query, options: Options, shared: KnotCache) -> None:
-        self.query, self.shared = query, shared
+        self.problem, self.query, self.shared = problem, query, shared
         reduction = shared.once(query, lambda: KnotReduction(problem, query, shared.values))
         self.reduction = reduction.at(problem.parameters)
         self.outcomes = list(self.reduction.outcomes.values())
@@ -67,20 +69,16 @@ class Grids:
         self,
         count: int,
         options: Options,
-        for_scores: bool = False,
         more: Sequence[float] | Floats = (),
     ) -> LevelAnalysis:
-        """The relaxed problem on so many knots, and on those that `more` first held.
-
-        Scores vary with a number between two knots, so for a mean they need the rows.
-        """
-        with_rows = (for_scores and self.has_means) or not self.reduction.is_plain_count
+        """The relaxed problem on so many knots, and on those that `more` first held."""
+        runs = (_RUNS if self.has_means else 2) if self.reduction.is_plain_count else None
 
         def make() -> LevelAnalysis:
             knots = self.reduction.knots(count, more)
-            return LevelAnalysis(self.reduction.relaxed(knots, with_rows), options)
+            return LevelAnalysis(self.reduction.relaxed(knots, runs), options)
 
-        key = self.query, count, with_rows, options.estimator, options.level, options.significance
+        key = self.query, count, options.estimator, options.level, options.significance
         return self.shared.levels(key, self.reduction.problem.parameters, make)
 
     @cached_property
@@ -144,7 +142,7 @@ class Grids:
         return sorted({min(count, self._values) for count in _RESOLUTIONS} - {1, 2})
 
     def _on(self, count: int, options: Options, clock: Clock) -> Estimate:
-        levels = self.levels(count, options, for_scores=True)
+        levels = self.levels(count, options)
         found = levels.answer(clock)
         if found.estimator == "plug-in":
             found = replace(found, for_proofs=lambda clock: self.for_proofs(count, (), clock))
@@ -158,9 +156,12 @@ class Grids:
     def for_proofs(self, count: int, more: Sequence[float] | Floats, clock: Clock) -> Estimate:
         """The plug-in on a grid and some decisive knots, in the outcomes' own units."""
         reduction = self.reduction.unscaled()
-        found = LevelAnalysis(reduction.relaxed(reduction.knots(count, more)), self.plug_in).answer(
-            clock
-        )
+        found = LevelAnalysis(
+            reduction.relaxed(
+                reduction.knots(count, more), 2 if reduction.is_plain_count else None
+            ),
+            self.plug_in,
+        ).answer(clock)
         names = ", ".join(reduction.outcomes)
         points = " and ".join(f"{knot:.7g}" for knot in more)
         notes = []

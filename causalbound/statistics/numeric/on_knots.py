@@ -58,7 +58,7 @@ def _refined(
     grids: Grids, signs: Sequence[int], clock: Clock, report: Callable[[Estimate], None]
 ) -> Refined | None:
     coarsest, knots = grids.coarsest, grids.shared.knots
-    if len(grids.outcomes) != 1 or coarsest.adjusts or coarsest.would_cross_fit(clock):
+    if not grids.reduction.can_restrict or coarsest.adjusts or coarsest.would_cross_fit(clock):
         return None
     refinement = Refinement(grids.reduction, grids.plug_in, signs, clock)
     refined = refinement.run(knots.get(grids.query, np.zeros(0)), report)
@@ -82,7 +82,7 @@ def _exact(grids: Grids, refined: Refined, clock: Clock) -> Estimate:
         # A grid's error falls as the square of its size, and sampling error as the root of n.
         units = sum(table.weights.sum() for table in grids.reduction.problem.tables)
         count, options = round(2 * units**0.25), replace(options, estimator="cross-fit")
-    other = grids.levels(count, options, for_scores=True, more=refined.decisive).answer(clock)
+    other = grids.levels(count, options, refined.decisive).answer(clock)
     assert other.confidence
     lower = min(other.confidence.lower, found.interval.lower.outer)
     upper = max(other.confidence.upper, found.interval.upper.outer)
@@ -93,10 +93,14 @@ def _exact(grids: Grids, refined: Refined, clock: Clock) -> Estimate:
 def _without_stated_means(
     grids: Grids, found: Estimate, signs: Sequence[int], clock: Clock
 ) -> Estimate:
-    """With some ends taken from the problem without its statements on means of open range."""
-    reduction = grids.reduction
-    kept = tuple(said for said in reduction.problem.statements if not reduction.degree(said))
-    problem = replace(reduction.problem, statements=kept)
+    """With some ends taken from the problem without the lines that limit a mean of open range."""
+    reduction, problem = grids.reduction, grids.problem
+    lines = {said.text for said in reduction.problem.statements if reduction.degree(said)}
+    problem = replace(
+        problem,
+        statements=tuple(said for said in problem.statements if said.text not in lines),
+        assumptions=tuple(each for each in problem.assumptions if each.text not in lines),
+    )
     weaker = answer_on_knots(Grids(problem, grids.query, grids.options, KnotCache()), clock)
     for sign in signs:
         limits, end = weaker.confidence, End(signed(weaker, sign).outer, signed(found, sign).inner)

@@ -41,7 +41,7 @@ def infinite_ends(grids: Grids, clock: Clock) -> dict[int, End]:
     slopes = grids.shared.levels((grids.query, "slopes"), reduction.problem.parameters, make)
     found = slopes.pooled(clock) or slopes.answer(clock)
     ends = {sign: End() for sign in (1, -1) if signed(found, sign).outer < -SAME}
-    if not ends or len(grids.outcomes) > 1 or coarsest.adjusts:
+    if not ends or not reduction.can_restrict or coarsest.adjusts:
         return ends
     restricted = reduction.directions(reduction.restricted(reduction.knots(2), np.zeros(0)))
     try:

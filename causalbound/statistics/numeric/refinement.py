@@ -48,6 +48,7 @@ class Refinement:
         self.edges = dict.fromkeys((1, -1), first)
         self.outer: dict[int, Estimate] = {}
         self.inner: dict[int, Estimate] = {}
+        self._has_trimmed = False
 
     def run(self, start: Floats, report: Callable[[Estimate], None]) -> Refined | None:
         """None if the levels show no model of the sample, as when densities are constrained."""
@@ -94,10 +95,16 @@ class Refinement:
 
     def _improve(self) -> bool:
         """One round. False if the ends are reached, or if there is nothing more to try."""
-        self._relax(np.concatenate([[], *self._trimming_points()]))
+        points = np.concatenate([[], *self._trimming_points()])
+        if not self._has_trimmed and not np.isin(points, self.added).all():
+            # The first trimming points are mostly exact, and make the knots that led to them idle.
+            self.added, self._has_trimmed = np.zeros(0), True
+        self._relax(points)
         self._restrict()
-        signs = self._unreached
-        if not signs or not self.clock.left or len(self.added) > _MAX_KNOTS:
+        # With both means and ties, a knot is three levels and costs as many pairs of levels.
+        has_both = self.outcome.has_means and self.outcome.margins
+        signs, most = self._unreached, _MAX_KNOTS // 10 if has_both else _MAX_KNOTS
+        if not signs or not self.clock.left or len(self.added) > most:
             return False
         return self._cross(signs) or any(map(self._relax, self._divisions(signs)))
 
