@@ -1,58 +1,91 @@
-"""Adds up rows that split one probability by disjoint events, since the sum is of lower degree.
+"""Sums over disjoint events that split one probability: the sum of `whole * P(event)` is `whole`.
 
-The cells P(C) P(Y | C) of a table with missing cells add up to a linear row for P(C), from which
-the LPs get a range for it. The new rows are implied, so the way back is the identity.
+The new rows are implied, so the way back is the identity. But they are of lower degree, and so
+say much to an LP that takes each product for an unknown of its own.
 """
 
 import fractions
 import itertools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from causalbound.model.entries import LEVELS, Atom, Entries, entries_of
+from causalbound.model.entries import LEVELS, Atom, Entries
 from causalbound.model.facts import Imputed
-from causalbound.model.polynomial import Polynomial, Product
-from causalbound.model.program import Program, Row
+from causalbound.model.polynomial import Compound, Polynomial, Product
+from causalbound.model.program import Origin, Program, Row
+
+
+class _Piece(NamedTuple):
+    """`whole * P(atom) = value`."""
+
+    whole: Polynomial
+    atom: Atom
+    value: Polynomial
+    origin: Origin | None
 
 
 def with_margins(program: Program) -> Program:
-    """The program with the sums of its imputed cells' rows, and the sums of those."""
+    """The program with the sums of its imputed cells' rows, and the sums of those.
+
+    The cells P(C) P(Y | C) of a table with missing cells add up to a linear row for P(C).
+    """
     rows = [row for row in program.nonlinear_rows if isinstance(row.origin, Imputed)]
-    while rows := _sums([row for row in rows if not row.polynomial.is_linear], program.entries):
+    while rows := _sums([piece for row in rows for piece in _solved(row)], program.entries):
         program = replace(program, rows=(*program.rows, *rows))
     return program
 
 
-def _sums(rows: Sequence[Row], entries: Entries) -> list[Row]:
-    """Rows `whole * P(atom) + rest = 0` are grouped by their whole and their atom's first entry."""
-    groups: dict[Hashable, list[tuple[Atom, Polynomial, Polynomial, Row]]] = {}
-    for row in rows:
-        product, *others = (s for s in row.polynomial.terms if not isinstance(s, frozenset))
-        if others or row.relation != "=" or not isinstance(product, Product):
-            continue
-        weight = float(row.polynomial.terms[product])
-        linear = {symbol: c for symbol, c in row.polynomial.terms.items() if symbol is not product}
-        for whole, part in itertools.permutations(product.operands):
-            atom, *more = part.terms
-            size = weight * float(part.terms[atom])
-            if isinstance(atom, frozenset) and not more and size and whole.is_nonnegative:
-                rest = Polynomial(linear).scaled(1 / size)
-                key = whole.key, min(atom) // LEVELS
-                groups.setdefault(key, []).append((atom, whole, rest, row))
+def sum_rules(compounds: Iterable[Compound], entries: Entries) -> list[Row]:
+    """The identities among these products (Sherali and Adams' reformulation-linearisation)."""
+    products = (each for each in compounds if isinstance(each, Product))
+    return _sums(
+        [p for each in products for p in _pieces(each, Polynomial.of(each), None)], entries
+    )
+
+
+def _solved(row: Row) -> Iterator[_Piece]:
+    """An equation with a single product, solved for that."""
+    terms = row.polynomial.terms
+    product, *others = [s for s in terms if not isinstance(s, frozenset)] or [None]
+    if (
+        isinstance(product, Product)
+        and not others
+        and row.relation == "="
+        and float(terms[product])
+    ):
+        rest = Polynomial({symbol: c for symbol, c in terms.items() if symbol is not product})
+        yield from _pieces(product, rest.scaled(-1 / float(terms[product])), row.origin)
+
+
+def _pieces(product: Product, value: Polynomial, origin: Origin | None) -> Iterator[_Piece]:
+    for whole, part in itertools.permutations(product.operands):
+        (atom, weight), *more = part.terms.items()
+        if isinstance(atom, frozenset) and not more and float(weight) and whole.is_nonnegative:
+            yield _Piece(whole, atom, value.scaled(1 / float(weight)), origin)
+
+
+def _sums(pieces: Sequence[_Piece], entries: Entries) -> list[Row]:
+    """Pieces are grouped by their whole and their atom's first entry."""
+    groups: dict[Hashable, list[_Piece]] = {}
+    for piece in pieces:
+        groups.setdefault((piece.whole.key, min(piece.atom) // LEVELS), []).append(piece)
     sums = []
     for group in groups.values():
-        atoms, wholes, rests, own = zip(*group, strict=True)
+        atoms = [piece.atom for piece in group]
         if len(atoms) > 1 and all(
-            itertools.starmap(_are_disjoint, itertools.combinations(atoms, 2))
+            _are_disjoint(*pair) for pair in itertools.combinations(atoms, 2)
         ):
             # Disjoint events are exhaustive if they are under the uniform law.
             ways = (math.prod(entries.size[k // LEVELS] for k in atom) for atom in atoms)
             share = sum(fractions.Fraction(1, count) for count in ways)
-            total = Polynomial.combine((1.0, part) for part in (wholes[0], *rests))
-            sums.append(Row(total, "=" if share == 1 else ">=", own[0].origin))
+            left = group[0].whole - Polynomial.combine((1.0, piece.value) for piece in group)
+            sums.append(Row(left, "=" if share == 1 else ">=", group[0].origin))
     return sums
 
 
 def _are_disjoint(first: Atom, second: Atom) -> bool:
-    return len(entries_of([first, second])) < len(first | second)
+    """Whether they give some entry two levels."""
+    literals = first | second
+    return len({literal // LEVELS for literal in literals}) < len(literals)

@@ -15,6 +15,7 @@ from causalbound.model.program import Row
 from causalbound.model.scalars import is_zero
 from causalbound.problem.extent import Range
 from causalbound.problem.problem import Assumption
+from causalbound.reductions.margins import sum_rules
 from causalbound.solve.nonlinear.tighten import Tightened
 
 _SETTINGS = {
@@ -24,9 +25,16 @@ _SETTINGS = {
     "propagating/obbt/dualfeastol": 1e-7,
     "constraints/nonlinear/tightenlpfeastol": False,
     "misc/catchctrlc": False,
-    # Our own local search finds the models. This also keeps Ipopt, which prints, from loading.
-    "nlp/disable": True,
+    # These cost more than they gain on products of probabilities. The first would also begin its
+    # work anew in each time slice.
+    "constraints/components/maxprerounds": 0,
+    "constraints/components/propfreq": -1,
     "misc/usesymmetry": 0,
+    "propagating/obbt/createbilinineqs": False,
+    "separating/aggregation/freq": -1,
+    "separating/gomory/freq": -1,
+    "separating/minor/freq": -1,
+    "separating/rlt/freq": 1,
 }
 # "loose" is a second opinion, when the first is that no model fits or is at odds with one that
 # does. "fine" is for a gap that the usual tolerance leaves just open.
@@ -69,6 +77,8 @@ class Scip:
         self._ranges = tightened.ranges
         self._model = model = pyscipopt.Model()
         model.hideOutput()
+        # Our own local search finds the models. This also keeps Ipopt, which prints, from running.
+        model.setHeuristics(pyscipopt.SCIP_PARAMSETTING.OFF)
         model.setParams(_SETTINGS)
         if mode == "loose":
             model.setParam("presolving/maxrounds", 0)
@@ -111,7 +121,7 @@ class Scip:
             self._require(
                 value - left * right if isinstance(compound, Product) else value * right - left
             )
-        for row in program.nonlinear_rows:
+        for row in (*program.nonlinear_rows, *sum_rules(compounds, program.entries)):
             deadline.check(_WORK)
             self._add_row(row)
         for row in floored:

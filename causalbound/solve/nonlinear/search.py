@@ -91,7 +91,7 @@ class EndSearch:
         modes: list[Mode] = ["usual"]
         for mode in modes:
             reached = self._found.inner
-            scip, slices = Scip(tightened, objective, mode, reached), 0
+            scip, slices, next_start = Scip(tightened, objective, mode, reached), 0, 1
             while True:
                 seconds = self.part.schedule.time_slice(slices)
                 bound, weights, is_over = scip.run(seconds, self._found.inner, self.gap)
@@ -100,9 +100,12 @@ class EndSearch:
                     self._try(finder, weights)
                 if is_over or not self._stands(bound):
                     break
-                # New starts grow rarer, as each is less likely to find a better model.
-                if slices.bit_count() <= 2:
+                if slices >= next_start:
+                    # New starts grow rarer for as long as they find nothing better.
+                    before = self._found.inner
                     self._try(self.part.finder)
+                    gains = before is None or (self._found.inner or 0.0) < before - self.gap
+                    next_start = slices + 1 if gains else 2 * slices
                 yield
             if not _is_open(self.end, self.gap) or (inner := self._found.inner) is None:
                 return
