@@ -48,13 +48,10 @@ def sum_rules(compounds: Iterable[Compound], entries: Entries) -> list[Row]:
 def _solved(row: Row) -> Iterator[_Piece]:
     """An equation with a single product, solved for that."""
     terms = row.polynomial.terms
-    product, *others = [s for s in terms if not isinstance(s, frozenset)] or [None]
-    if (
-        isinstance(product, Product)
-        and not others
-        and row.relation == "="
-        and float(terms[product])
-    ):
+    compounds = [symbol for symbol in terms if not isinstance(symbol, frozenset)]
+    if len(compounds) != 1 or row.relation != "=":
+        return
+    if isinstance(product := compounds[0], Product) and float(terms[product]):
         rest = Polynomial({symbol: c for symbol, c in terms.items() if symbol is not product})
         yield from _pieces(product, rest.scaled(-1 / float(terms[product])), row.origin)
 

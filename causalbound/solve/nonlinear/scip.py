@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pyscipopt
+from pyscipopt.scip import PY_SCIP_PARAMSETTING
 
 from causalbound import deadline
 from causalbound.arrays import Floats, Sparse
@@ -78,7 +79,7 @@ class Scip:
         self._model = model = pyscipopt.Model()
         model.hideOutput()
         # Our own local search finds the models. This also keeps Ipopt, which prints, from running.
-        model.setHeuristics(pyscipopt.SCIP_PARAMSETTING.OFF)
+        model.setHeuristics(PY_SCIP_PARAMSETTING.OFF)
         model.setParams(_SETTINGS)
         if mode == "loose":
             model.setParam("presolving/maxrounds", 0)
