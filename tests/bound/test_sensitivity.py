@@ -88,3 +88,41 @@ def test_the_kappa_of_a_pooled_value_is_not_that_of_one_study():
 
     pooled = kappa([[30, 20], [20, 30]], [[35, 15], [18, 32]])
     assert pooled != pytest.approx(kappa([[30, 20], [20, 30]]), rel=1e-3)
+
+
+def test_a_sweep_has_a_band_and_the_breakdown_of_its_limits():
+    """A bias of at most b leaves the effect at least 0.2 - b."""
+    spec = {
+        "graph": "X -> Y; X <-> Y",
+        "data": rows("XY", [[600, 400], [400, 600]]),
+        "parameters": {"b": 0},
+        "assume": ["E[Y(X=x) | X = 1] - E[Y(X=x) | X = 0] <= b for x in X"],
+        "query": "ATE(X, Y)",
+    }
+    found = causalbound.bound(spec, sweep=("b", [0, 0.1, 0.3]), ci=0.95)["query"]
+    reach = 1.96 * (2 * 0.24 / 1000) ** 0.5
+    assert found.breakdown == pytest.approx(0.2)
+    assert found.ci_breakdown == pytest.approx(0.2 - reach, abs=0.003)
+    assert found.sweep[1].ci_lower == pytest.approx(0.1 - reach, abs=0.003)
+
+
+def test_a_breakdown_that_no_model_shows_is_a_bracket():
+    from types import SimpleNamespace
+
+    from causalbound.solve.clock import Clock
+    from causalbound.solve.interval import End, Interval
+    from causalbound.statistics.answers import Estimate
+    from causalbound.statistics.sweep import Sweeper
+
+    def at(parameters):
+        """The search stops short: its proof falls below zero at 1, and its model only past 2."""
+        value = parameters["b"]
+        found = Interval(End(1 - value, 2.5 - value), End(9, 9))
+        estimate = Estimate(interval=found, estimator="plug-in", identified=False)
+        return SimpleNamespace(
+            check=lambda _: SimpleNamespace(fitted=False), answer=lambda *_: estimate
+        )
+
+    sweeper = Sweeper(SimpleNamespace(at=at), SimpleNamespace(parameters={"b": 0}), "b", range(5))
+    swept = sweeper.sweep(None, 0.0, Clock())
+    assert (swept.breakdown, swept.bracket) == (None, (0, 3))

@@ -38,7 +38,7 @@ class GoalPrograms:
         return plan(self.compiled, _query(quantity))
 
     def lagrangian(self, goals: Sequence[Goal], keeps_atoms: bool, is_relaxed: bool) -> Lagrangian:
-        """Raises StaysPolynomialError, unless `is_relaxed` lets a wider program that is linear stand in.
+        """Raises StaysPolynomialError, unless `is_relaxed` lets a wider linear program stand in.
 
         With `keeps_atoms`, what the data fix stays a row of the LP, which a term can ignore.
         """
