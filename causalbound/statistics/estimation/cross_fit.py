@@ -88,11 +88,11 @@ class CrossFit:
 
     @cached_property
     def _cross_fitted(self) -> StrataBounder:
-        return self._bounder(self.study.laws, self.study.has_open_range)
+        return self._bounder(self.study.laws, is_exact=False)
 
     @cached_property
     def _observed(self) -> StrataBounder:
-        return self._bounder(self.study.observed, True)
+        return self._bounder(self.study.observed, is_exact=True)
 
     def _bounder(self, laws: Laws, is_exact: bool) -> StrataBounder:
         return StrataBounder(self.study.conditioned, self.programs, laws, self._may_relax, is_exact)
@@ -139,8 +139,7 @@ class CrossFit:
                 model = (end.point, entries) if end.point and entries else None
                 lagrangian = at_optimum(program, goals, mix, model, laws.population.smoothed)
             below = {_BELOW if fraction else ONE: 1.0}
-            is_exact = self.study.has_open_range or None
-            bounder = ProgramBounder(Scorer(lagrangian, laws), ranges, is_exact)
+            bounder = ProgramBounder(Scorer(lagrangian, laws), ranges)
             return bounder, GoalRatio({_ABOVE: sign}, below)
 
         found = _scored(of_sign, asked)

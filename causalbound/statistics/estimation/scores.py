@@ -13,6 +13,7 @@ from causalbound.model.scalars import Evaluation
 from causalbound.problem.table import Table
 from causalbound.statistics.estimation.laws import Laws
 from causalbound.statistics.estimation.multipliers import INSIDE, Guide, Lagrangian, Terms
+from causalbound.statistics.estimation.population import has_open_range
 from causalbound.tolerances import SAME
 
 # The LP is solved at so many laws where their terms can be shared,
@@ -180,7 +181,9 @@ class Scorer:
             yield self._linearised(mix, Terms(none, self.lagrangian.atoms_of(self.guide.flows)))
             return
         yield (best := self._best_terms(mix))
-        if is_exact or not self.has_lp or self.lagrangian.is_large:
+        # A limit makes a term fall back on the worst case, which an open range does not have.
+        is_open = has_open_range(self.laws.population.problem)
+        if is_exact or is_open or not self.has_lp or self.lagrangian.is_large:
             return
         reach = np.abs(best.terms.multipliers) * self.lagrangian.leverage(self._at)
         doublings = np.log2(max(reach.max(initial=0.0) / self._spread(mix), 1.0))

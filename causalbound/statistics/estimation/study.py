@@ -16,7 +16,7 @@ from causalbound.results.bound import Adjustment
 from causalbound.statistics.answers import Options
 from causalbound.statistics.estimation.goals import ONE, NotSeparableError, as_quotient
 from causalbound.statistics.estimation.laws import Laws, observed_laws, stratified_laws
-from causalbound.statistics.estimation.population import MAX_GRID, Population
+from causalbound.statistics.estimation.population import MAX_GRID, Population, has_open_range
 from causalbound.statistics.estimation.programs import GoalPrograms, StaysPolynomialError
 
 # Strata of several covariates with fewer units than this learn more from regressions.
@@ -56,13 +56,10 @@ class SampleStudy:
             return self._has_numbers
         units = sum(table.size or 0 for table in self.conditioned.problem.tables)
         is_thin = units < _THIN_STRATUM * (self.strata.max() + 1)
-        return self.options.learner != "auto" or (is_thin and len(self.conditioned.columns) > 1)
-
-    @cached_property
-    def has_open_range(self) -> bool:
-        """Whether a number has no worst case, so that no term may fall back on one."""
-        variables = self.conditioned.problem.variables.values()
-        return any(variable.knots and variable.knots.open_levels for variable in variables)
+        if self.options.learner != "auto" or (is_thin and len(self.conditioned.columns) > 1):
+            return True
+        # A stratum that lacks an arm gets the worst case, or without one what a regression says.
+        return has_open_range(self.conditioned.problem) and bool(self.observed.unsupported.any())
 
     @cached_property
     def observed(self) -> Laws:
@@ -122,14 +119,18 @@ class SampleStudy:
         self.options.progress(Progress("loading the learners", 0.0))
         from causalbound.statistics.regression.chain import Chain
 
-        chain = Chain(self.population, conditioned, self.options, clips=self.has_open_range)
+        chain = Chain(
+            self.population, conditioned, self.options, clips=has_open_range(conditioned.problem)
+        )
         if arms and not modelled:
             assumes = [f"{', '.join(arms)} is randomized, so its chances rest on no regression"]
         else:
             own = ", ".join(modelled or [each.variable for each in chain.overlap])
             assumes = [f"the regression of {own}, or those of the outcomes, are about right"]
         for each in chain.overlap:
-            if each.nearly_impossible and (self.has_open_range or each.variable not in arms):
+            if each.nearly_impossible and (
+                has_open_range(conditioned.problem) or each.variable not in arms
+            ):
                 if each.variable in arms:
                     self._require_overlap(each.variable, each.nearly_impossible)
                 assumes.append(
