@@ -1,7 +1,9 @@
 """Takes variables as unmeasured. Whatever bounds the smaller problem bounds the whole one."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+
+import numpy as np
 
 from causalbound.problem.expression import Expression, Term, terms
 from causalbound.problem.problem import Problem
@@ -28,14 +30,24 @@ def sentences(problem: Problem) -> list[Expression]:
 
 
 def needed(problem: Problem) -> set[str]:
-    """The variables that a sentence names, or that a table has as more than a plain outcome."""
+    """The variables that a sentence names, or that a table has as more than an outcome."""
     columns = (
         term
         for table in problem.tables
         for k, term in enumerate(table.columns)
         if k < table.conditions or term.settings or not table.is_sample
     )
-    return set().union(*names_in([*sentences(problem), *columns]))
+    named = set().union(*names_in([*sentences(problem), *columns]))
+    return named.union(*(_responses(table, named) for table in problem.tables))
+
+
+def _responses(table: Table, names: set[str]) -> Iterator[str]:
+    """The variables that say just when one of these is missing. They may identify its law."""
+    is_missing = table.cells == MISSING
+    for term, lacks in zip(table.columns, is_missing.T, strict=True):
+        if term.variable in names and lacks.any():
+            apart = ~np.any([np.isin(c[~lacks], c[lacks]) for c in table.cells.T], axis=1)
+            yield from (table.columns[k].variable for k in np.flatnonzero(apart))
 
 
 def incomplete(problem: Problem) -> set[str]:

@@ -162,6 +162,6 @@ def test_a_drawn_confounder_is_conditioned_on_and_an_instrument_is_not():
     c, z = random.integers(0, 100, n), random.integers(0, 2, n)
     data = pd.DataFrame({"C": c, "Z": z, **follow(random, 4.0 * z - 2)})
     spec = {"graph": f"{IV}; C -> {{X Y}}", "variables": {"C": 100}, "data": data}
-    found = answer({**spec, "query": "ATE(X, Y)"})
+    found = answer({**spec, "query": "ATE(X, Y)"}, estimator="cross-fit")
     assert found.adjustment.covariates == ("C",)
     assert found.upper - found.lower < 0.5

@@ -13,7 +13,13 @@ from causalbound.problem.problem import Query
 from causalbound.solve.interval import End
 from causalbound.statistics.estimation.bounders import ProgramBounder, SharedBounder, StrataBounder
 from causalbound.statistics.estimation.ends import Bounder, Limit, lower_end
-from causalbound.statistics.estimation.goals import ONE, Goal, GoalRatio, NotSeparableError
+from causalbound.statistics.estimation.goals import (
+    ONE,
+    Goal,
+    GoalRatio,
+    NotSeparableError,
+    as_quotient,
+)
 from causalbound.statistics.estimation.laws import Laws
 from causalbound.statistics.estimation.multipliers import Lagrangian
 from causalbound.statistics.estimation.programs import GoalPrograms, StaysPolynomialError
@@ -74,17 +80,30 @@ class CrossFit:
 
     def scored(self, asked: Asked) -> Scored:
         """Each end has half of the error."""
-        try:
+        if self.study.conditioned.columns or self._has_known_denominator(asked):
             return self._by_goals(self._cross_fitted, asked)
+        return self._whole(asked, self.study.laws)
+
+    def _has_known_denominator(self, asked: Asked) -> bool:
+        """Whether it is a ratio of linear goals with an identified one below, for Fieller's method.
+
+        Any other ratio is left to its plan, which may cancel what its two sides have in common.
+        """
+        try:
+            found = as_quotient(asked.query.quantity, self.programs.parameters)
+            if found is None:
+                return False
+            self._cross_fitted.floor(found.numerator)
+            return self._cross_fitted.is_identified(found.denominator)
         except (StaysPolynomialError, NotSeparableError):
-            if self.study.conditioned.columns:
-                raise
-        return self._whole(asked)
+            return False
 
     def as_observed(self, asked: Asked) -> tuple[Range, bool]:
         """The ends at each stratum's own table, and whether models fit those tables."""
-        found = self._by_goals(self._observed, asked)
-        return found.estimates, self._observed.fits
+        if self.study.conditioned.columns or self._has_known_denominator(asked):
+            return self._by_goals(self._observed, asked).estimates, self._observed.fits
+        fits = Scorer(self.programs.of_all_rows, self.study.observed).fits
+        return self._whole(asked, self.study.observed, is_exact=True).estimates, fits
 
     @cached_property
     def _cross_fitted(self) -> StrataBounder:
@@ -110,9 +129,9 @@ class CrossFit:
         }
         return _scored(lambda sign: (bounder, quotients[sign]), asked)
 
-    def _whole(self, asked: Asked) -> Scored:
+    def _whole(self, asked: Asked, laws: Laws, is_exact: bool | None = None) -> Scored:
         """The query as one program, which is replaced by its tangents if it is polynomial."""
-        route, laws = self.programs.plan(asked.query.quantity), self.study.laws
+        route = self.programs.plan(asked.query.quantity)
         if isinstance(route, Identified):
             constraints = self.programs.compiled.solver.constraints
             program = constraints.around(Polynomial.number(route.number()))
@@ -139,7 +158,7 @@ class CrossFit:
                 model = (end.point, entries) if end.point and entries else None
                 lagrangian = at_optimum(program, goals, mix, model, laws.population.smoothed)
             below = {_BELOW if fraction else ONE: 1.0}
-            bounder = ProgramBounder(Scorer(lagrangian, laws), ranges)
+            bounder = ProgramBounder(Scorer(lagrangian, laws), ranges, is_exact)
             return bounder, GoalRatio({_ABOVE: sign}, below)
 
         found = _scored(of_sign, asked)

@@ -90,6 +90,8 @@ class SampleEstimator:
             return True
         except TooLargeError:
             return by_expression(self.problem, query) is not None
+        if not scored.identified and by_expression(self.problem, query):
+            return True
         (lower, upper), (least, most) = scored.estimates, scored.limits
         room = _MATERIAL * np.nanmax([lower - least, most - upper, 0.0]) * self._to_default_level
         return fits and not (low - lower > room or upper - high > room)
@@ -148,11 +150,18 @@ class SampleEstimator:
         try:
             scored = self._first(self._asked(query, plug_in), may_relax=False)[1]
         except TooLargeError as error:
-            if not (identified := by_expression(self.problem, query)):
-                note = f"The confidence interval is all that the query can be, because {error}."
-                widest = Confidence(*logical, "logical range")
-                return replace(estimate, confidence=widest, notes=(*estimate.notes, note))
-            scored = at_data(identified, found.lower.outer, logical, self._level)
+            scored = Scored(logical, logical, False, "logical range")
+            note = f"The confidence interval is all that the query can be, because {error}."
+            estimate, plain = replace(estimate, notes=(*estimate.notes, note)), estimate
+        else:
+            plain = estimate
+        # An expression may need what a filled table hides, such as which cells are ever missing.
+        if (
+            plain.identified
+            and not scored.identified
+            and (known := by_expression(self.problem, query))
+        ):
+            estimate, scored = plain, at_data(known, found.lower.outer, logical, self._level)
         notes = (*estimate.notes, *([_LOCAL] if scored.is_local else []))
         return replace(estimate, confidence=_confidence(scored, self._implied(query)), notes=notes)
 
