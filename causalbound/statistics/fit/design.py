@@ -21,6 +21,16 @@ def has_design(table: Table) -> bool:
     return sample is not None and (sample.clusters is not None or sample.is_weighted)
 
 
+def shortfall_factors(table: Table, observed: Floats, expected: Floats) -> Floats:
+    """What each cell's multiplied count is scaled by, as a column, given its count under the model.
+
+    Under survey weights a cell is short mostly when its heaviest units were not drawn, and its
+    variance is then short too.
+    """
+    is_short = (observed > 0) & (observed < expected) & table.rows.is_weighted
+    return np.where(is_short, expected / np.where(is_short, observed, 1.0), 1.0)[:, None]
+
+
 class WildBootstrap:
     def __init__(self, table: Table, draws: int, random: np.random.Generator) -> None:
         rows, self._weights = table.rows, table.weights

@@ -17,7 +17,8 @@ from causalbound.model.dependence import Dependence, dependences, independences,
 from causalbound.model.evidence import Evidence
 from causalbound.model.factorization import Factorization
 from causalbound.problem.problem import Problem
-from causalbound.statistics.fit.design import WildBootstrap, has_design
+from causalbound.problem.table import Table
+from causalbound.statistics.fit.design import WildBootstrap, has_design, shortfall_factors
 from causalbound.statistics.fit.notes import rejection
 from causalbound.statistics.fit.tails import tail
 from causalbound.tolerances import SAME
@@ -94,7 +95,7 @@ def _tests(forbidden: Dependence) -> Iterator[tuple[float, Dependence]]:
         if mean > 0:
             p_value = tail(value, mean, variance)
             if wild is not None:
-                drawn = tables.pearson(wild)
+                drawn = tables.pearson(wild, table)
                 p_value = max(p_value, tail(value, drawn.mean(), drawn.var(ddof=1), SAME))
             yield p_value, replace(forbidden, causes=some)
 
@@ -143,9 +144,10 @@ class _TwoWayTables:
         mean = n * (r - 1) * (c - 1) / (n - 1)
         return float(mean.sum()), float(np.maximum(variance, 0.0).sum())
 
-    def pearson(self, weights: Floats) -> Floats:
+    def pearson(self, weights: Floats, table: Table) -> Floats:
         """For each column of other weights, their squared interaction in Pearson's metric."""
         counts = sum_by(self._cell, weights, len(self._counts))
+        counts *= shortfall_factors(table, self._counts, self._expected)
 
         def squares(group: Ints, totals: Floats) -> Floats:
             return (1 / totals) @ sum_by(group, counts, len(totals)) ** 2

@@ -16,7 +16,7 @@ from causalbound.model.factorization import Factorization, Step
 from causalbound.model.facts import Fact
 from causalbound.model.polynomial import ONE, Polynomial
 from causalbound.problem.table import Table
-from causalbound.statistics.fit.design import WildBootstrap, has_design
+from causalbound.statistics.fit.design import WildBootstrap, has_design, shortfall_factors
 
 
 @dataclass(eq=False)
@@ -84,8 +84,9 @@ class Multinomials:
         for table in filter(has_design, self._rows) if by_design else ():
             bootstrap = WildBootstrap(table, count, random)
             for cell in self._cells_of(table):
-                wild = sum_by(cell, bootstrap.counts(self.part[cell]), len(shares)).T
-                residuals = wild - shares * self.totals(wild.T).T
+                wild = sum_by(cell, bootstrap.counts(self.part[cell]), len(shares))
+                wild *= shortfall_factors(table, self.weights, shares * sizes)
+                residuals = wild.T - shares * self.totals(wild).T
                 inside = np.isin(self.part, self.part[cell])
                 counts[:, inside] = np.maximum(shares * sizes + residuals, 0)[:, inside]
         return counts * sizes / self.totals(counts.T).T
