@@ -8,8 +8,11 @@ import pytest
 
 import causalbound
 from benchmarks import rejection
+from causalbound.deadline import OutOfTimeError
+from causalbound.errors import TooLargeError
 from causalbound.statistics.fit.tails import tail
 from tests.bound.test_known_answers import BOW, INSTRUMENT, rows
+from tests.fit import designs
 
 NO_HARM = {"graph": "X -> Y", "assume": ["Y(X=1) >= Y(X=0)"], "query": "P(Y(X=1) = 1)"}
 
@@ -123,3 +126,79 @@ def test_data_that_a_model_with_two_latents_gives_exactly_are_not_refused():
     known = [{"distribution": name, "data": data} for name, data in tables.items()]
     spec = {"graph": "B -> C -> D; B -> D; B <-> C <-> D", "information": known}
     assert value({**spec, "query": "P(D = 1)"})[0] == pytest.approx(0.6, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    "name", ["chain, 12 clusters", "no compliers, 12 clusters", "chain, weights"]
+)
+def test_a_true_model_is_seldom_rejected_under_clusters_or_weights(name):
+    assert designs.rejections(name, 25) <= 1
+
+
+def test_a_false_model_is_rejected_under_clusters():
+    assert designs.rejections("false: chain, 60 clusters", 5) >= 4
+
+
+def test_counts_that_a_model_gives_exactly_are_not_moved():
+    u, v, a, flip = np.indices((3, 3, 2, 3)).reshape(4, -1)
+    b, c, d = (u > a) ^ (flip == 0), (u + v + a) % 3 == 0, v > a
+    counts = np.zeros((2, 2, 2, 2), int)
+    np.add.at(counts, tuple(each.astype(int) for each in (c, a, b, d)), 50 * (1 + u) * (1 + a + v))
+    table = {"distribution": "P(A, B, D | C)", "data": rows("CABD", counts)}
+    spec = {"graph": "A -> {B C D}; B <-> C <-> D", "information": [table], "query": "P(D = 1)"}
+    result = causalbound.bound(spec, estimator="plug-in", time_limit=1)
+    assert not result.fit.fitted
+    assert result["query"].lower <= counts[..., 1].sum() / counts.sum() <= result["query"].upper
+
+
+def test_monotone_selection_is_fitted_by_pooling_the_arms():
+    """The treated do slightly worse, which the two assumptions forbid. The fit has no effect."""
+    spec = {"graph": BOW, "data": rows("XY", [[290, 310], [205, 195]]), "query": "ATE(X, Y)"}
+    spec["assume"] = ["MTR(X, Y)", "MTS(X, Y)"]
+    result = causalbound.bound(spec, estimator="plug-in")
+    assert result["query"].upper == pytest.approx(0, abs=1e-6)
+    assert "local search" not in " ".join(result["query"].notes)
+    assert 0.2 < result.fit.p_value < 0.7
+
+
+def test_a_bound_at_a_local_fit_is_not_called_sharp():
+    data = rows("XMY", [[[140, 60], [40, 60]], [[72, 28], [84, 116]]])
+    spec = {"graph": "X -> M -> Y", "data": data, "assume": ["ATE(X, Y) <= 0.08"]}
+    result = causalbound.bound({**spec, "query": "PNS(X, Y)"}, estimator="plug-in")
+    assert result.fit.fitted
+    assert not result["query"].sharp
+    assert "local search" in result["query"].notes[0]
+
+
+@pytest.mark.parametrize("graph", [BOW, "X -> M -> Y; X <-> Y"])
+def test_assumptions_that_contradict_each_other_are_named(graph):
+    names = "XMY" if "M" in graph else "XY"
+    spec = {"graph": graph, "data": rows(names, np.full([2] * len(names), 25))}
+    spec["assume"] = ["Y(X=1) >= Y(X=0)", "P(Y(X=0) = 1 | X = 1, Y = 0) >= 0.1"]
+    result = causalbound.bound({**spec, "query": "ATE(X, Y)"})
+    assert result.status == "falsified"
+    assert all(each in result.message for each in spec["assume"])
+    assert "no mass" not in result.message
+
+
+def failing(error):
+    def fail(*_):
+        raise error("it does not fit")
+
+    return fail
+
+
+def test_a_fit_that_runs_out_of_time_leaves_valid_bounds_and_no_p_value(monkeypatch):
+    monkeypatch.setattr("causalbound.statistics.fit.move.best_projection", failing(OutOfTimeError))
+    spec = {**NO_HARM, "data": rows("XY", [[130, 70], [70, 30]]), "query": "PNS(X, Y)"}
+    result = causalbound.bound(spec, estimator="plug-in")
+    assert (result["query"].lower, result["query"].upper, result["query"].sharp) == (0, 1, False)
+    assert (result.fit.p_value, result.fit.complete) == (None, False)
+
+
+def test_data_too_large_to_compile_still_identify_and_have_no_p_value(monkeypatch):
+    monkeypatch.setattr("causalbound.statistics.fit.gather", failing(TooLargeError))
+    spec = {"graph": "X -> Y", "data": rows("XY", [[130, 70], [70, 30]]), "query": "ATE(X, Y)"}
+    found, fit = value(spec, estimator="plug-in")
+    assert found == pytest.approx(-0.05)
+    assert (fit.p_value, fit.complete) == (None, False)

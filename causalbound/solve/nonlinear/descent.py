@@ -79,7 +79,7 @@ class Descent:
         """From a model, one that costs less by `wanted`, or from which no step gains."""
         radii, last = np.full(len(now.weights), 0.5), np.zeros(len(now.weights))
         for _ in range(_MAX_STEPS):
-            if wanted <= 0 or not clock.left:
+            if wanted <= 0 or radii.max() < MET or not clock.left:
                 break
             move, promised = self._move(now, radii, cost, clock)
             if promised <= _LEAST_GAIN * max(1e-2, np.abs(now.goals).min()):

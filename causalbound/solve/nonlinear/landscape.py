@@ -67,7 +67,7 @@ class Landscape:
         miss = np.inf
         if np.isfinite(values).all() and (np.abs(below) > 10 * ZERO_MASS).all():
             miss = float(np.abs(self.violations(excesses)).sum())
-        allowed = min(ACCEPTED, allowed_miss(below.tolist(), values[0]))
+        allowed = min(ACCEPTED, allowed_miss(below.tolist(), float(values[0])))
         return Iterate(weights, atoms, values[:first], excesses, below, miss, allowed)
 
     def violations(self, excesses: Floats) -> Floats:

@@ -57,8 +57,8 @@ class ModelFinder:
         power = self._random.choice([1, 2] if self._is_small else [1, 2, 4])
         now = self._landscape.at(self._random.exponential(size=self.space.size) ** power + 0.02)
         if self._is_small:
-            # An endless aim is followed one step of its own size at a time, by the descent.
-            reach = sign * now.goals[0] - 10 * max(1.0, abs(now.goals[0]))
+            # An aim that is far off would outweigh the rows. The descent goes the rest of the way.
+            reach = sign * now.goals[0] - max(1.0, abs(now.goals[0]))
             for weight in _AIM_WEIGHTS if sign else (0.0,):
                 own = clock.share(2) if weight else clock
                 now = least_squares(
