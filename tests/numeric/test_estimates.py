@@ -80,7 +80,7 @@ def test_explain_names_the_trimming_points():
     found = answer(spec(ATTRITION, data, SURVIVORS, NO_DEFIERS, limits=[0, 30]), explain=True)
     share = data.S[data.X == 0].mean() / data.S[data.X == 1].mean()
     points = (quantile(arms(data[data.S == 1])[1], p) for p in (1 - share, share))
-    assert "The bounds trim Y at {:.7g} and {:.7g}.".format(*points) in found.notes
+    assert "The bounds trim Y at {:.7g}, {:.7g}.".format(*points) in found.notes
     assert (found.explain.lower.bound, found.explain.upper.bound) == approx(lee(data))
 
 

@@ -73,3 +73,11 @@ def test_a_limit_on_each_effect_limits_their_mean():
 def test_what_knots_do_not_keep_is_refused(query, words):
     result = bound(spec(TRIAL, DATA, query))
     assert result.status == "invalid" and words in result.message
+
+
+def test_a_ratio_of_finite_means_is_sharp_without_a_range():
+    with_range, without = (
+        answer(spec(BOW, DATA, "RR(X, Y)", "MSM(X, Y, 2)", limits=limits))
+        for limits in ([0, 20], None)
+    )
+    assert ends(without) == approx(ends(with_range)) and without.sharp

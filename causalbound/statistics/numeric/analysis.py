@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from causalbound.errors import FalsifiedError, TooLargeError
-from causalbound.problem.expression import Arithmetic, Mean, Quantile, Quantity, Term, walk
+from causalbound.problem.expression import Mean, Quantile, Sum, Term, walk
 from causalbound.problem.problem import Problem, Query, Statement
 from causalbound.reductions.knots import KnotReduction
 from causalbound.reductions.knots.means import degree
@@ -17,9 +17,9 @@ from causalbound.solve.clock import Clock
 from causalbound.solve.linear import Report
 from causalbound.statistics.answers import Estimate, Options
 from causalbound.statistics.numeric.grids import Grids, KnotCache
-from causalbound.statistics.numeric.levels import LevelAnalysis
+from causalbound.statistics.numeric.levels import LevelAnalysis, without_proof
 from causalbound.statistics.numeric.on_knots import answer_on_knots
-from causalbound.statistics.numeric.open_ranges import missing_range
+from causalbound.statistics.numeric.open_ranges import infinite_ends, missing_range
 
 # The test of fit sees each outcome at so many knots: enough to show a change in spread.
 # It sees fewer, down to two, if there would be more cells than this, too thin to tell much.
@@ -55,16 +55,16 @@ class NumericAnalysis:
     def answer(self, query: Query, clock: Clock, report: Report = None) -> Estimate:
         if query in self._plain.problem.queries:
             return self._plain.analysis.answer(query, clock, report)
-        if not self.is_composite(query.quantity):
+        if not self.is_composite(query, clock):
             found = answer_on_knots(self.grids(query), clock, report)
         else:
             from causalbound.statistics.numeric.arithmetic import combined
 
-            found = combined(self, query, clock)
+            found = without_proof(combined(self, query, clock), "This query is bounded in steps")
         return replace(found, notes=(*found.notes, *self._missing_ranges(query, found)))
 
-    def grids(self, query: Query, options: Options | None = None) -> Grids:
-        return Grids(self.problem, query, options or self.options, self.shared)
+    def grids(self, query: Query) -> Grids:
+        return Grids(self.problem, query, self.options, self.shared)
 
     def has_model(self, statements: tuple[Statement, ...], clock: Clock) -> bool:
         """Whether a model of the numbers is found that also meets some statements."""
@@ -81,11 +81,17 @@ class NumericAnalysis:
             return False
         return found.interval.lower.inner is not None
 
-    def is_composite(self, quantity: Quantity) -> bool:
-        """Whether it has a quantile, or multiplies or divides means that have an open range."""
-        if any(isinstance(part, Quantile) for part in walk(quantity)):
+    def is_composite(self, query: Query, clock: Clock) -> bool:
+        """Whether it has a quantile, or multiplies or divides means that may need a range."""
+        if _has_quantile(query):
             return True
-        return isinstance(quantity, Arithmetic) and degree(quantity, self._open) > 1
+        if degree(query.quantity, self._open) <= 1:
+            return False
+        parts, reduction = list(walk(query.quantity)), self.grids(query).reduction
+        if any(map(reduction.degree, reduction.problem.statements)) or Sum in map(type, parts):
+            return True
+        means = (replace(query, quantity=part) for part in parts if isinstance(part, Mean))
+        return any(infinite_ends(self.grids(mean), clock) for mean in means)
 
     @property
     def _open(self) -> list[str]:
@@ -100,7 +106,7 @@ class NumericAnalysis:
         problem = self.problem
 
         def is_plain(query: Query) -> bool:
-            return not self.is_composite(query.quantity) and not focused(problem, query)[1]
+            return not _has_quantile(query) and not focused(problem, query)[1]
 
         def make() -> LevelAnalysis:
             queries = tuple(filter(is_plain, problem.queries))
@@ -114,3 +120,7 @@ class NumericAnalysis:
             return []
         names = (name for name in outcomes_in([query], self.problem) if name in self._open)
         return [missing_range(self.problem.variables[name]) for name in names]
+
+
+def _has_quantile(query: Query) -> bool:
+    return any(isinstance(part, Quantile) for part in walk(query.quantity))

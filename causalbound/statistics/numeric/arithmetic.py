@@ -41,30 +41,28 @@ def combined(analysis: "NumericAnalysis", query: Query, clock: Clock) -> Estimat
         if isinstance(item, Number | Parameter):
             value = extent(item, analysis.problem)
             return [_Value(value[0], ())] * 2, value
-        if isinstance(item, Arithmetic) and analysis.is_composite(item):
-            (left, first), (right, second) = (
-                bounds(item.left, clock.share(2)),
-                bounds(item.right, clock),
-            )
-            return _ends(item.operator, left, right), _applied(item.operator, first, second)
         if isinstance(item, Quantile):
             found, conditions = Inversion(analysis, own, item).answer(clock)
-        elif analysis.is_composite(item):
-            raise InvalidError(
-                "a quantile cannot be inside sum[...]. Write the terms out.", query.where
-            )
-        else:
+        elif not analysis.is_composite(own, clock):
             found, conditions = answer_on_knots(analysis.grids(own), clock), (None, None)
+        elif isinstance(item, Arithmetic):
+            left, first = bounds(item.left, clock.share(2))
+            right, second = bounds(item.right, clock)
+            return _ends(item.operator, left, right), _applied(item.operator, first, second)
+        else:
+            raise InvalidError(
+                "sum[...] cannot hold a quantile, or a product or ratio of means that have no "
+                "range. Write its terms out.",
+                query.where,
+            )
         parts.append(found)
         ends = found.interval.lower.outer, found.interval.upper.outer
         values = [
             _Value(end, () if found.identified else if_)
             for end, if_ in zip(ends, conditions, strict=True)
         ]
-        return values, (
-            found.confidence.lower,
-            found.confidence.upper,
-        ) if found.confidence else ends
+        limits = found.confidence
+        return values, (limits.lower, limits.upper) if limits else ends
 
     values, limits = bounds(query.quantity, clock.share(1.2))
     is_identified = all(part.identified for part in parts)
@@ -77,10 +75,11 @@ def combined(analysis: "NumericAnalysis", query: Query, clock: Clock) -> Estimat
         End(v.number, v.number if is_reached else None)
         for v, is_reached in zip(values, reached, strict=True)
     )
+    reasons = (reason for part in parts for reason in part.interval.reasons)
     method = next((part.confidence.method for part in parts if part.confidence), None)
     return Estimate(
-        interval=Interval(lower, upper),
-        estimator=min(part.estimator for part in parts),
+        interval=Interval(lower, upper, reasons=tuple(dict.fromkeys(reasons))),
+        estimator="plug-in" if all(p.estimator == "plug-in" for p in parts) else "cross-fit",
         identified=is_identified,
         confidence=Confidence(*limits, method) if method else None,
         adjustment=parts[0].adjustment,

@@ -12,7 +12,7 @@ from causalbound.reductions.knots import KnotReduction
 from causalbound.reductions.knots.values import SortedValues
 from causalbound.solve.clock import Clock
 from causalbound.statistics.answers import Estimate, Options
-from causalbound.statistics.numeric.levels import LevelAnalysis
+from causalbound.statistics.numeric.levels import NO_PROOF, LevelAnalysis
 
 T = TypeVar("T")
 # The numbers of knots that are tried where densities matter. Each grid holds the one before.
@@ -30,7 +30,9 @@ _LARGE = 1000
 class KnotCache:
     """What the queries of a problem, and the steps of a sweep, have in common."""
 
-    def __init__(self) -> None:
+    def __init__(self, sorts: "KnotCache | None" = None) -> None:
+        """`sorts` keeps the sorted values, if they are to outlive the rest."""
+        self._sorts = sorts or self
         # By query, the knots that decided its last exact answer.
         self.knots: dict[Query, Floats] = {}
         self._made: dict[Hashable, object] = {}
@@ -42,7 +44,7 @@ class KnotCache:
 
     def values(self, problem: Problem, name: str) -> SortedValues:
         """Problems with the same variables have the same tables, and share one sort."""
-        return self.once((name, *problem.variables), lambda: SortedValues(problem, name))
+        return self._sorts.once((name, *problem.variables), lambda: SortedValues(problem, name))
 
     def levels(
         self, key: Hashable, parameters: Mapping[str, float], make: Callable[[], LevelAnalysis]
@@ -60,6 +62,7 @@ class Grids:
         self.reduction = reduction.at(problem.parameters)
         self.outcomes = list(self.reduction.outcomes.values())
         self.has_means = any(each.has_means for each in self.outcomes)
+        self.tries_finer = True
         self.has_ties = any(each.margins for each in self.outcomes)
         # The fit is tested once, by `check`, and not again on each grid.
         self.options = replace(options, significance=0.0)
@@ -85,12 +88,27 @@ class Grids:
     def coarsest(self) -> LevelAnalysis:
         return self.levels(2, self.options)
 
+    @property
+    def adjusts(self) -> bool:
+        """Whether the answer rests on regressions, or on leaving out a numeric cause."""
+        variables = self.reduction.problem.variables.values()
+        if sum(each.numeric is not None for each in variables) > len(self.outcomes):
+            return True
+        return self.options.estimator != "plug-in" and self.coarsest.adjusts
+
+    def would_cross_fit(self, count: int, clock: Clock) -> bool:
+        """Whether the plug-in on so many knots is ruled out, or would mostly be noise."""
+        if self.options.estimator != "auto":
+            return self.options.estimator == "cross-fit"
+        return self.levels(count, self.options).would_cross_fit(clock)
+
     def estimate(self, signs: Sequence[int], clock: Clock) -> Estimate:
         """Valid bounds on the grid that suits the data. `signs` are the ends that are finite."""
         best = self._on(2, self.options, clock.share(2))
-        if best.identified or not signs or not self.outcomes or best.interval.columns > _LARGE:
+        is_large = best.interval.columns > _LARGE
+        if best.identified or not (signs and self.outcomes and self.tries_finer) or is_large:
             return best
-        if self.coarsest.adjusts:
+        if self.adjusts:
             counts = [_FOR_JUMPS if self.has_ties else _FOR_BENDS]
             return self._narrowest(best, counts, signs, clock)
         tables = self.reduction.problem.tables
@@ -163,17 +181,14 @@ class Grids:
             self.plug_in,
         ).answer(clock)
         names = ", ".join(reduction.outcomes)
-        points = " and ".join(f"{knot:.7g}" for knot in more)
+        points = ", ".join(f"{knot:.7g}" for knot in more)
         notes = []
         if points and self.has_ties:
             notes.append(f"The bounds compare the distribution functions of {names} at {points}.")
         elif points:
             notes.append(f"The bounds trim {names} at {points}.")
         if found.solved is None:
-            notes.append(
-                "Ties within a bin count differently for the two ends, so no one program gives "
-                "a proof, a condition number or a comparison of methods."
-            )
+            notes.append(f"Ties within a bin count differently for the two ends, {NO_PROOF}")
         elif names:
             notes.append(
                 f"Proofs, models and condition numbers are of {names} on its knots: a value "

@@ -17,6 +17,8 @@ from causalbound.statistics.answers import Estimate, Options
 from causalbound.statistics.fit.compilation import Fitted, attempt
 from causalbound.tolerances import SHARP_WITHIN
 
+NO_PROOF = "so no one program gives a proof, a condition number or a comparison of methods."
+
 
 class LevelAnalysis:
     """The problem's first query is for the lower end, and its last for the upper."""
@@ -91,6 +93,12 @@ def with_end(found: Estimate, sign: int, end: End, limit: float) -> Estimate:
     else:
         interval, limits = replace(interval, upper=-end), limits and replace(limits, upper=-limit)
     return replace(found, interval=interval, identified=False, confidence=limits)
+
+
+def without_proof(found: Estimate, cause: str) -> Estimate:
+    """The same answer, which tells the options that need one solved program why there is none."""
+    bare = replace(found, solved=None, notes=(f"{cause}, {NO_PROOF}",))
+    return replace(found, for_proofs=lambda _: bare)
 
 
 def joined(low: Estimate, high: Estimate) -> Estimate:

@@ -12,17 +12,14 @@ from causalbound.solve.interval import End
 from causalbound.solve.linear import Report
 from causalbound.statistics.answers import Estimate
 from causalbound.statistics.numeric.grids import Grids, KnotCache
-from causalbound.statistics.numeric.levels import scaled, signed, with_end
+from causalbound.statistics.numeric.levels import scaled, signed, with_end, without_proof
 from causalbound.statistics.numeric.open_ranges import holds_without_range, infinite_ends
 from causalbound.statistics.numeric.refinement import Refined, Refinement
 
 # Whether noise would pick the trimming points of thin strata shows on so many knots.
 _JUDGED_KNOTS = 5
 _IGNORED = "it ignores what the outcome causes, and the assumptions on other numeric outcomes"
-_NO_PROOF = (
-    "An end depends on the outcome's open range, so no program on knots gives a proof, a "
-    "condition number or a comparison of methods."
-)
+_OPEN = "An end depends on the outcome's open range"
 
 
 def answer_on_knots(grids: Grids, clock: Clock, report: Report = None) -> Estimate:
@@ -34,7 +31,8 @@ def answer_on_knots(grids: Grids, clock: Clock, report: Report = None) -> Estima
     def finished(found: Estimate) -> Estimate:
         for sign, end in infinite.items():
             has_model = signed(found, sign).inner is not None
-            found = _without_proof(with_end(found, sign, end if has_model else End(), -math.inf))
+            found = with_end(found, sign, end if has_model else End(), -math.inf)
+            found = without_proof(found, _OPEN)
         if not reduction.is_whole and not found.identified:
             found = replace(found, interval=found.interval.without_models(_IGNORED))
         return scaled(found, reduction.unit)
@@ -57,15 +55,15 @@ def answer_on_knots(grids: Grids, clock: Clock, report: Report = None) -> Estima
 def _refined(
     grids: Grids, signs: Sequence[int], clock: Clock, report: Callable[[Estimate], None]
 ) -> Refined | None:
-    coarsest, knots = grids.coarsest, grids.shared.knots
-    if not grids.reduction.can_restrict or coarsest.adjusts or coarsest.would_cross_fit(clock):
+    knots = grids.shared.knots
+    if not grids.reduction.can_restrict or grids.adjusts or grids.would_cross_fit(2, clock):
         return None
     refinement = Refinement(grids.reduction, grids.plug_in, signs, clock)
     refined = refinement.run(knots.get(grids.query, np.zeros(0)), report)
     if refined is None or not len(refined.knots):
         return refined
     knots[grids.query] = refined.decisive
-    return None if grids.levels(_JUDGED_KNOTS, grids.options).would_cross_fit(clock) else refined
+    return None if grids.would_cross_fit(_JUDGED_KNOTS, clock) else refined
 
 
 def _exact(grids: Grids, refined: Refined, clock: Clock) -> Estimate:
@@ -106,8 +104,4 @@ def _without_stated_means(
         limits, end = weaker.confidence, End(signed(weaker, sign).outer, signed(found, sign).inner)
         limit = (limits.lower if sign > 0 else -limits.upper) if limits else -math.inf
         found = with_end(found, sign, end, limit)
-    return _without_proof(found)
-
-
-def _without_proof(found: Estimate) -> Estimate:
-    return replace(found, for_proofs=lambda _: replace(found, solved=None, notes=(_NO_PROOF,)))
+    return without_proof(found, _OPEN)

@@ -27,21 +27,22 @@ def infinite_ends(grids: Grids, clock: Clock) -> dict[int, End]:
     """The `signed` ends that some model moves without limit, by their signs.
 
     If no statement reads a mean, a finite end is the same wherever the open ends' knots are: it is
-    concave in their distance, never rises with it, and has no slope in the limit.
+    concave in their distance, never rises with it, and has no slope in the limit. A product or
+    a ratio of means comes here only if each of them is finite.
     """
-    reduction, coarsest = grids.reduction, grids.coarsest
-    if not degree(grids.query.quantity, reduction.open):
+    reduction = grids.reduction
+    if degree(grids.query.quantity, reduction.open) != 1:
         return {}
 
     def make() -> LevelAnalysis:
         return LevelAnalysis(
-            reduction.directions(coarsest.problem), replace(grids.options, level=None)
+            reduction.directions(grids.coarsest.problem), replace(grids.options, level=None)
         )
 
     slopes = grids.shared.levels((grids.query, "slopes"), reduction.problem.parameters, make)
     found = slopes.pooled(clock) or slopes.answer(clock)
     ends = {sign: End() for sign in (1, -1) if signed(found, sign).outer < -SAME}
-    if not ends or not reduction.can_restrict or coarsest.adjusts:
+    if not ends or not reduction.can_restrict or grids.adjusts:
         return ends
     restricted = reduction.directions(reduction.restricted(reduction.knots(2), np.zeros(0)))
     try:

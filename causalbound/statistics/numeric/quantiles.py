@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
+from causalbound.errors import InvalidError
 from causalbound.problem.expression import (
     Compare,
     Event,
@@ -22,6 +23,7 @@ from causalbound.problem.problem import Query, Statement
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End, Interval
 from causalbound.statistics.answers import Confidence, Estimate
+from causalbound.statistics.numeric.grids import Grids, KnotCache
 from causalbound.statistics.numeric.on_knots import answer_on_knots
 from causalbound.tolerances import SAME
 
@@ -44,6 +46,9 @@ class Inversion:
         self._found: dict[Event, Estimate] = {}
         self.values = np.array(variable.scores)
         self.ends = float(self.values[0]), float(self.values[-1])
+        if variable.numeric and variable.name in analysis.problem.covariates:
+            message = f"{variable.name} is a covariate. Ask for its quantile in a spec of its own."
+            raise InvalidError(message, query.where)
         if variable.numeric:
             reduction = analysis.grids(self._asking(Mean(Term(variable.name)))).reduction
             outcome = reduction.outcomes[variable.name]
@@ -54,38 +59,45 @@ class Inversion:
         """The estimate, and for each end the statement that makes a model reach it."""
         self._clock, last = clock, len(self.values) - 1
         first = self._share(last // 2)
-        near = 1 if first.estimator == "plug-in" else math.ceil(_PRECISION * math.sqrt(last))
-        short = self._search(lambda k: self._share(k).interval.upper.outer, -1, last, near)[0]
-        upper = self._search(lambda k: self._share(k).interval.lower.outer, short, last, near)[1]
-        lower, tried = self._lower(short), self._found.values()
-        estimator = min(each.estimator for each in tried)
-        is_identified = upper - short <= near and all(each.identified for each in tried)
-        if is_identified:
+        short = self._search(lambda k: self._share(k).interval.upper.outer, -1, last)[0]
+        upper = self._search(lambda k: self._share(k).interval.lower.outer, short, last)[1]
+        lower, tried, is_exact = self._lower(short), self._found.values(), self._is_exact
+        is_identified = upper - short <= 2 * self._near and all(each.identified for each in tried)
+        if is_identified and not is_exact:
             lower = upper = (short + upper + 1) // 2
-        is_exact = estimator == "plug-in"
         conditions = self._reaching(lower, upper) if is_exact else (None, None)
         low, high = (
             End(self._value(rank), self._value(rank) if own else None)
             for rank, own in zip((lower, upper), conditions, strict=True)
         )
+        reasons = (reason for each in tried for reason in each.interval.reasons)
         has_limits = self.analysis.options.level or not is_exact
         found = Estimate(
-            interval=Interval(low, high),
-            estimator=estimator,
-            identified=is_identified or (is_exact and lower == upper),
+            interval=Interval(low, high, reasons=tuple(dict.fromkeys(reasons))),
+            estimator="plug-in" if is_exact else "cross-fit",
+            identified=lower == upper if is_exact else is_identified,
             confidence=self._limits(lower, upper) if has_limits else None,
             adjustment=first.adjustment,
-            resolution=first.resolution,
+            resolution=max(each.resolution or 0 for each in tried) or None,
             notes=first.notes,
         )
         return found, conditions
 
+    @property
+    def _is_exact(self) -> bool:
+        return all(each.estimator == "plug-in" for each in self._found.values())
+
+    @property
+    def _near(self) -> int:
+        """To within how many values an end is located."""
+        return 1 if self._is_exact else math.ceil(_PRECISION * math.sqrt(len(self.values)))
+
     def _search(
-        self, share: Callable[[int], float], before: int, after: int, near: int
+        self, share: Callable[[int], float], before: int, after: int, near: int | None = None
     ) -> tuple[int, int]:
         """Two values at most `near` apart. The share is short at the first, and not the second."""
         wanted, shares, tries = self.quantile.share - SAME, [0.0, 1.0], 0
-        while after - before > near and self._clock.left:
+        while after - before > (near or self._near) and self._clock.left:
             # A distribution function is nearly linear in the ranks. Halving is the safeguard.
             part = (wanted - shares[0]) / (shares[1] - shares[0]) if tries % 3 < 2 else 0.5
             middle = min(max(before + round(part * (after - before)), before + 1), after - 1)
@@ -151,13 +163,19 @@ class Inversion:
     def _share(
         self, rank: int, relation: Literal["<", "<="] = "<=", with_limits: bool = False
     ) -> Estimate:
-        """The bounds on the share of units up to one of the values."""
-        below, options = self._below(rank, relation), self.analysis.options
+        """The bounds on the share of units up to one of the values.
+
+        Once one share is cross-fitted all are, and they try no finer grids, which take long.
+        """
+        below, analysis = self._below(rank, relation), self.analysis
         found = self._found.get(below.event)
         if found is None or (with_limits and not found.confidence):
-            own = options if with_limits else replace(options, level=None)
-            found = answer_on_knots(self.analysis.grids(self._asking(below), own), self._clock)
-            self._found[below.event] = found
+            options = analysis.options if with_limits else replace(analysis.options, level=None)
+            options = options if self._is_exact else replace(options, estimator="cross-fit")
+            cache = KnotCache(analysis.shared)
+            grids = Grids(analysis.problem, self._asking(below), options, cache)
+            grids.tries_finer = options.estimator == "plug-in"
+            found = self._found[below.event] = answer_on_knots(grids, self._clock)
         return found
 
     def _below(self, rank: int, relation: Literal["<", "<="]) -> Probability:

@@ -114,7 +114,11 @@ class Refinement:
             return False
         self.added = np.union1d(self.added, more)
         low, high = self._solve(self.reduction.relaxed(self._knots), slice(None))
-        self.outer = {1: low, -1: high}
+        for sign, found in ((1, low), (-1, high)):
+            # A search that runs out of time can prove less on more knots.
+            known = signed(self.outer.get(sign, found), sign).outer
+            if signed(found, sign).outer >= known - SAME:
+                self.outer[sign] = found
         return True
 
     def _restrict(self) -> None:
