@@ -9,18 +9,29 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import prod
 from typing import TypeAlias
 
 from causalbound.identify.algorithm import Effect
 from causalbound.identify.effects import MAX_EFFECTS
 from causalbound.identify.failures import CrossWorldError, NoExpressionError
-from causalbound.identify.formula import ZERO, Formula, addition, at, marginal, product, ratio
+from causalbound.identify.formula import (
+    ZERO,
+    Addition,
+    Formula,
+    addition,
+    at,
+    marginal,
+    product,
+    ratio,
+)
+from causalbound.identify.graphs import Names
 from causalbound.identify.kernel import Levels
 from causalbound.identify.worlds import Case
 from causalbound.problem.expression import Index, Term, Value
 from causalbound.problem.graph import Graph, connected
+from causalbound.problem.variable import Variable
 
 World: TypeAlias = tuple[tuple[str, Value], ...]
 
@@ -46,8 +57,9 @@ class CounterfactualFactors:
     graph: Graph
     # The formula of an effect at these levels. It raises NoExpressionError if there is none.
     effect: Callable[[Effect, Levels], Formula]
-    # The number of levels of each variable whose sum must be written out.
-    indicators: Mapping[str, int]
+    variables: Mapping[str, Variable]
+    # The variables whose sums must be written out.
+    indicators: Names
     _summed: dict[tuple[str, object], _Summed] = field(default_factory=dict)
 
     def formula(self, event: Case, given: Case) -> Formula:
@@ -110,10 +122,11 @@ class CounterfactualFactors:
                 raise CrossWorldError(each.variable)
         fixed = _fixed(responses)
         written = [name for name in own if name in self.indicators and name not in fixed]
-        if prod(self.indicators[name] for name in written) > MAX_EFFECTS:
+        sizes = [self.variables[name].size for name in written]
+        if prod(sizes) > MAX_EFFECTS:
             raise NoExpressionError()
         summed, summands = frozenset(own).difference(fixed, written), []
-        for choice in itertools.product(*(range(self.indicators[name]) for name in written)):
+        for choice in itertools.product(*map(range, sizes)):
             levels = dict(zip(written, choice, strict=True))
             factors = (self._c_factor(d, own, fixed | levels) for d in self.graph.districts(own))
             summands.append(at(levels, marginal(summed, product(factors))))
@@ -124,10 +137,14 @@ class CounterfactualFactors:
     ) -> Formula:
         """The probability of a district's responses, if one experiment shows them all."""
         values = {name: own[name].value for name in district}
+        read: dict[str, int | Index | _Summed] = {}
         for name in district:
             for parent, value in zip(self.graph.parents[name], own[name].parents, strict=True):
-                if values.setdefault(parent, value) != value:
+                if read.setdefault(parent, value) != value:
                     raise CrossWorldError(parent)
+        for name, value in read.items():
+            if values.setdefault(name, value) != value:
+                return self._complement(district, own, levels, replace(own[name], value=value))
         settings = {
             name: value
             for name, value in values.items()
@@ -136,6 +153,25 @@ class CounterfactualFactors:
         effect = Effect(frozenset(district), frozenset(values).difference(district))
         known = {name: to for name, to in {**levels, **settings}.items() if name in values}
         return at(settings, self.effect(effect, known))
+
+    def _complement(
+        self,
+        district: tuple[str, ...],
+        own: Mapping[str, _Response],
+        levels: Levels,
+        other: _Response,
+    ) -> Formula:
+        """A district's probability where a binary variable has one level and is set to the other.
+
+        P(Y(x) = y, X = x') is P(Y(x) = y) - P(Y = y, X = x), since X has no third level.
+        """
+        name = other.variable
+        are_levels = isinstance(other.value, int) and isinstance(own[name].value, int)
+        if not are_levels or self.variables[name].size != 2:
+            raise CrossWorldError(name)
+        rest = self.graph.districts({*district} - {name})
+        either = product(self._c_factor(part, own, levels) for part in rest)
+        return Addition((either,), (self._c_factor(district, {**own, name: other}, levels),))
 
 
 def _fixed(responses: list[_Response]) -> dict[str, int | Index]:

@@ -15,7 +15,6 @@ from causalbound.identify.formula import (
     Marginal,
     Multiplication,
     Observed,
-    addition,
     at,
     marginal,
     product,
@@ -104,8 +103,10 @@ def simplified(formula: Formula, graph: Graph) -> Formula:
                     done[part] = ratio(simplify(above), simplify(below), outcomes)
                 case AtLevels(levels, body):
                     done[part] = at(levels, simplify(body))
-                case Addition(summands):
-                    done[part] = addition(map(simplify, summands))
+                case Addition(summands, subtracted):
+                    done[part] = Addition(
+                        (*map(simplify, summands),), (*map(simplify, subtracted),)
+                    )
         return done[part]
 
     return simplify(formula)

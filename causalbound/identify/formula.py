@@ -107,14 +107,15 @@ class Addition:
     """A sum that is written out, since its terms come from different tables."""
 
     summands: tuple[Formula, ...]
+    subtracted: tuple[Formula, ...] = ()
 
     @cached_property
     def free(self) -> Names:
-        return NONE.union(*(summand.free for summand in self.summands))
+        return NONE.union(*(part.free for part in self.summands + self.subtracted))
 
     @cached_property
     def size(self) -> int:
-        return sum(summand.size for summand in self.summands)
+        return sum(part.size for part in self.summands + self.subtracted)
 
 
 Formula: TypeAlias = Observed | Multiplication | Marginal | Division | AtLevels | Addition

@@ -53,7 +53,7 @@ class IndexNames:
 
 
 def joined(operator: Operator, quantities: list[Quantity]) -> Quantity:
-    """The sum or the product of any number of quantities."""
+    """Any number of quantities, with the operator between them."""
     if not quantities:
         return Number(float(operator == "*"))
     return reduce(lambda left, right: Arithmetic(operator, left, right), quantities)

@@ -40,7 +40,7 @@ class Identifier:
         self.searches = searches
         self.populations = [Subpopulation(kernel, graph) for kernel in kernels]
         self.used: set[str] = set()
-        self._indicators = {name: variables[name].size for name in indicators(kernels)}
+        self._indicators = indicators(kernels)
         self._from_tables = cache(self._in_one_table)
 
     def formula(self, event: Case, given: Case) -> Formula:
@@ -108,7 +108,8 @@ class Identifier:
         errors = []
         for graph in self._projections(named):
             try:
-                return CounterfactualFactors(graph, effect, self._indicators).formula(event, given)
+                factors = CounterfactualFactors(graph, effect, self.variables, self._indicators)
+                return factors.formula(event, given)
             except NotIdentifiableError as error:
                 errors.append(error)
         # A hedge for a c-factor is not one for the query.

@@ -97,8 +97,9 @@ class FormulaWriter:
                 for name, level in levels.items():
                     inner[name] = Compare(Term(name), "=", level), _depth(name, scope)
                 return self._formula(body, inner)
-            case Addition(summands):
-                return joined("+", [self._formula(summand, scope) for summand in summands])
+            case Addition(summands, subtracted):
+                total = joined("+", [self._formula(part, scope) for part in summands])
+                return joined("-", [total, *(self._formula(part, scope) for part in subtracted)])
             case Multiplication(factors):
                 return joined("*", [self._formula(factor, scope) for factor in factors])
             case Division(above, below):

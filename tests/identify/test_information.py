@@ -156,6 +156,14 @@ def test_both_conditionals_give_the_joint_distribution():
     assert checked_method(model, problem, Probability(equal({"Y": 2}))) == "do-calculus"
 
 
+@pytest.mark.parametrize(("ternary", "method"), [("Y", "c-factors"), ("X", None)])
+def test_a_trial_and_a_survey_give_the_effect_on_the_treated_if_x_is_binary(ternary, method):
+    graph = graph_of("CXMY", "CX CY XM MY XY", ["XY"])
+    model = Model.random(np.random.default_rng(0), graph, ternary=ternary)
+    problem = with_tables(model, model.table(), model.table("CMY", arms="X"))
+    assert checked_method(model, problem, do("Y", 1, equal({"X": 1}), X=0)) == method
+
+
 def test_a_population_is_not_taken_for_another():
     model = Model.random(np.random.default_rng(0), graph_of("TZXY", "TZ ZY XY", ["XY"]))
     trial = model.table("ZY", arms="X", given="T", fixed={"T": 1})

@@ -69,8 +69,8 @@ def verdict(
     if found and found.is_point:
         value = query.transformed(found.lower.outer)
         message = (
-            f"these data fix the query at {value:.6g}, but no expression for all data was found, "
-            f"since {error}. `causalbound bound --kappa` gives its condition number."
+            f"no expression for all data was found, since {error}. These data do fix the query, at "
+            f"{value:.6g}, and `causalbound bound --kappa` gives its condition number."
         )
         return replace(answer, message=message)
     if is_proven:
