@@ -87,9 +87,16 @@ def intervals(
     """Ever better intervals. The objective is known to lie within `extent()`."""
     fraction = program.objective.as_fraction()
     if fraction and not fraction.signed:
+        # The denominator's strict row would link all the parts. It is shown to be positive instead.
+        rows = (
+            r
+            for r in program.rows
+            if r.relation != ">" or r.polynomial.key != fraction.denominator.key
+        )
+        apart = replace(program, rows=tuple(rows))
         # No term of the two cancels, since the weight is irrational.
-        both = replace(program, objective=fraction.numerator + fraction.denominator.scaled(math.pi))
-        if len(split(both)) > 2 and (yield from _ratios(program, fraction, method, clock)):
+        both = replace(apart, objective=fraction.numerator + fraction.denominator.scaled(math.pi))
+        if len(split(both)) > 2 and (yield from _ratios(apart, fraction, method, clock)):
             return
     total = SumSearch(program, method, clock, (1.0, -1.0), GAP)
 
