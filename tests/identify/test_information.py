@@ -164,6 +164,13 @@ def test_a_trial_and_a_survey_give_the_effect_on_the_treated_if_x_is_binary(tern
     assert checked_method(model, problem, do("Y", 1, equal({"X": 1}), X=0)) == method
 
 
+def test_a_treatment_changes_who_is_selected():
+    model = Model.random(np.random.default_rng(0), graph_of("XYS", "XS YS"))
+    problem = with_tables(model, model.table("XY", given="S", fixed={"S": 1}))
+    query = do("Y", 1, equal({"S": 1}, {"X": 1}), X=1)
+    assert checked_method(model, problem, query) == "do-calculus"
+
+
 def test_a_population_is_not_taken_for_another():
     model = Model.random(np.random.default_rng(0), graph_of("TZXY", "TZ ZY XY", ["XY"]))
     trial = model.table("ZY", arms="X", given="T", fixed={"T": 1})
