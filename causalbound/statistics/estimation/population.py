@@ -1,19 +1,22 @@
 """The problem as the population may be: a cell that the sample lacks is rare, not impossible."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 
 from causalbound.arrays import Floats, Ints, Sparse, group_rows, sum_by
 from causalbound.errors import TooLargeError
 from causalbound.model.evidence import Evidence, gather
-from causalbound.model.facts import Fact
+from causalbound.model.facts import Fact, cell_event
 from causalbound.model.incomplete import with_free_rows
-from causalbound.model.scalars import Number
+from causalbound.model.polynomial import ONE
+from causalbound.model.quantities import Translator, Vocabulary
+from causalbound.model.scalars import Margin, Number
+from causalbound.problem.expression import Probability
 from causalbound.problem.problem import Problem
 from causalbound.problem.sample import Sample
 from causalbound.problem.table import MISSING, Table
@@ -52,7 +55,10 @@ class Population:
 
     def __init__(self, observed: Problem, is_filled: bool = True) -> None:
         tables = [table for table in observed.tables if table.has_numbers]
-        self.grids = [_grid(table, observed) if is_filled else _as_it_is(table) for table in tables]
+        given = [_given_arms(table, observed) if is_filled else table for table in tables]
+        self.grids = [_grid(table, observed) if is_filled else _as_it_is(table) for table in given]
+        triples = zip(self.grids, tables, given, strict=True)
+        self._conditional = [grid.table for grid, old, new in triples if new is not old]
         self.problem = replace(observed, tables=tuple(grid.table for grid in self.grids))
         self.size = sum(float(grid.counts.sum()) for grid in self.grids)
         self._totals: dict[tuple[Table, tuple[int, ...]], dict[tuple[int, ...], float]] = {}
@@ -75,7 +81,8 @@ class Population:
         """A context without units stays unknown, and what several studies measure is pooled."""
         evidence = with_free_rows(gather(problem))
         alike: dict[Hashable, list[tuple[float, Fact]]] = {}
-        for fact in evidence.facts:
+        margins = (_arm_facts(table, evidence.vocabulary) for table in self._conditional)
+        for fact in chain(evidence.facts, *margins):
             if size := min(self._units(fact, given) for _, given in fact.blocks):
                 alike.setdefault((fact.event.key, fact.given.key), []).append((size, fact))
         return replace(evidence, facts=tuple(map(_pooled, alike.values())))
@@ -106,6 +113,39 @@ def _pooled(facts: list[tuple[float, Fact]]) -> Fact:
     for size, fact in facts:
         value += fact.value * (size / total)
     return replace(facts[0][1], value=value, is_implied=all(f.is_implied for _, f in facts))
+
+
+def _given_arms(table: Table, problem: Problem) -> Table:
+    """A joint table with missing cells as one given its arms, whose own law is stated apart.
+
+    The arms' shares would otherwise be coefficients of the LP, and a term would suit one law only.
+    """
+    arms = arm_columns(table, problem)
+    if table.conditions or table.fixed or not arms or not table.has_missing:
+        return table
+    order = [*arms, *(k for k in range(len(table.columns)) if k not in arms)]
+    terms, rows = tuple(table.columns[k] for k in order), table.rows
+    numbers = {order.index(k): values for k, values in rows.numbers.items()}
+    return replace(
+        table,
+        given=terms[: len(arms)],
+        outcomes=terms[len(arms) :],
+        cells=table.cells[:, order],
+        sample=replace(rows, numbers=numbers),
+    )
+
+
+def _arm_facts(table: Table, vocabulary: Vocabulary) -> Iterator[Fact]:
+    """The law of the conditions of such a table, district by district."""
+    translator, names = Translator(vocabulary), [term.variable for term in table.given]
+    (total,) = Margin(table, np.zeros(len(table.cells), np.int64), 1).scalars()
+    for district in vocabulary.entries.graph.districts(names):
+        columns = tuple(map(names.index, district))
+        group, first = group_rows(table.cells[:, list(columns)])
+        counts = Margin(table, group, len(first)).scalars()
+        for cell, count in zip(table.cells[first].tolist(), counts, strict=True):
+            event = translator.quantity(Probability(cell_event(table, cell, columns)), {})
+            yield Fact(event, ONE, count / total, 0.0, False, table, ((columns, ()),), cell)
 
 
 def _as_it_is(table: Table) -> FilledTable:

@@ -1,6 +1,6 @@
 """Chooses a term for each law, and scores each unit by the term of its law."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -19,6 +19,8 @@ from causalbound.tolerances import SAME
 # The LP is solved at so many laws where their terms can be shared,
 # and otherwise at as many as this much work allows.
 _SHARED_LAWS, _WORK = 128, 1_000_000
+# The terms that serve these many laws serve all.
+_PILOT = 2000
 # Whether a goal is identified is judged at so many laws.
 _PROBED_LAWS = 8
 # Numbers held at once. A batch that stays in the cache is several times faster.
@@ -31,8 +33,8 @@ _DEVIATIONS = 2.0
 _SAME_TERM = 100 * INSIDE
 
 Mix: TypeAlias = tuple[float, ...]
-# From some laws and the circuit at them, to the number of each one's term.
-Chooser: TypeAlias = Callable[[Ints, Evaluation], Ints]
+# From some laws, their numbers and the circuit at them, to the number of each one's term.
+Chooser: TypeAlias = Callable[[Mapping[Table, Floats], Ints, Evaluation], Ints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +142,10 @@ class Scorer:
         rarest = np.argsort(-self._circuit_at(drawn).leverage.max(axis=0, initial=0.0))
         return np.union1d(drawn[: count - count // 16], drawn[rarest[: count // 16]])
 
+    @property
+    def _solves_all(self) -> bool:
+        return len(self._solved) == np.count_nonzero(self.laws.shares)
+
     @cached_property
     def _shares(self) -> Floats:
         shares = self.laws.shares[self._solved]
@@ -187,6 +193,9 @@ class Scorer:
             return
         reach = np.abs(best.terms.multipliers) * self.lagrangian.leverage(self._at)
         doublings = np.log2(max(reach.max(initial=0.0) / self._spread(mix), 1.0))
+        if doublings < 2 and not self._solves_all:
+            # No arm is rare, and the terms of other laws leave enough to choose from.
+            return
         for limit in np.geomspace(0.5, 2**doublings, min(int(doublings) + 1, 5), endpoint=False):
             yield self._limited(mix, float(limit))
 
@@ -199,13 +208,13 @@ class Scorer:
         penalty = 0.0 if is_exact else self._penalty(bounds, variances)
         solved = self._solved
         own = (bounds - penalty * variances).argmax(axis=0) * len(solved) + np.arange(len(solved))
-        if len(solved) == np.count_nonzero(self.laws.shares) or not self.has_lp:
-            return every, lambda which, _: own[np.searchsorted(solved, which) % len(own)]
+        if self._solves_all or not self.has_lp:
+            return every, lambda _, which, at: own[np.searchsorted(solved, which) % len(own)]
         if self.lagrangian.is_fixed:
-            return every, self._best_of(every, penalty)
+            return every, self._best_of(mix, every, penalty)
         centres = self._at.outputs
         norms = (centres**2).sum(axis=0) / 2
-        return every, lambda _, at: own[(at.outputs.T @ centres - norms).argmax(axis=1)]
+        return every, lambda _, which, at: own[(at.outputs.T @ centres - norms).argmax(axis=1)]
 
     def _penalty(self, bounds: Floats, variances: Floats) -> float:
         """The price of variance at which the laws' choices give the best lower limit in all."""
@@ -222,24 +231,36 @@ class Scorer:
         variance = float(variances[chosen, laws] @ self._shares)
         return _DEVIATIONS / 2 / np.sqrt(size * variance) if variance else float(prices[-1])
 
-    def _best_of(self, every: _Candidates, penalty: float) -> Chooser:
-        """Each law takes the best of all terms, by one matrix product.
+    def _best_of(self, mix: Mix, every: _Candidates, penalty: float) -> Chooser:
+        """Each law takes the best of the terms that are best at some law of a pilot sample."""
+        pilot = np.union1d(
+            self._solved, np.arange(0, self.laws.count, -(-self.laws.count // _PILOT))
+        )
+        choose = self._best_among(mix, every, penalty, np.arange(len(every.offsets)))
+        weights = self.laws.at(pilot)
+        winners = np.unique(choose(weights, pilot, self.lagrangian.circuit.at(weights)))
+        return self._best_among(mix, every, penalty, winners)
 
-        A term's variance is that at its own law, rescaled by how rare its arms are at the other.
-        """
-        lagrangian, multipliers = self.lagrangian, every.terms.multipliers
-        scale = np.abs(multipliers).max(initial=0.0) or 1.0
-        distinct = np.unique(np.round(multipliers / scale, 9), axis=1, return_index=True)[1]
-        source, multipliers = distinct % len(self._solved), multipliers[:, distinct]
-        parts = multipliers**2 * (np.abs(lagrangian.constants(self._at)[:, source]) + SAME)
-        total = (parts * lagrangian.leverage(self._at)[:, source]).sum(axis=0)
-        parts *= penalty * every.variances[distinct] / np.where(total > 0, total, 1.0)
+    def _best_among(self, mix: Mix, every: _Candidates, penalty: float, among: Ints) -> Chooser:
+        """A term's variance at another law is that of the same scores within each arm."""
+        lagrangian, (grid,) = self.lagrangian, self.laws.population.grids
+        terms, offsets = every.terms.take(among), every.offsets[among]
+        own = self._weights[grid.table][:, among % len(self._solved)]
+        at_own = lagrangian.circuit.at({grid.table: own})
+        gradient = lagrangian.linearised(at_own, mix, terms, offsets)[1]
+        scores = gradient.get(grid.table, 0 * own).reshape(*grid.shape, -1)
+        scores = scores * own.reshape(scores.shape).sum(axis=1, keepdims=True)
+        # Among terms that are equal but for rounding, the first one always wins.
+        offsets = offsets - SAME * self._spread(mix) * np.arange(len(among))
 
-        def choose(_: Ints, at: Evaluation) -> Ints:
-            merits = every.offsets[distinct] - lagrangian.constants(at).T @ multipliers
-            if penalty:
-                merits -= lagrangian.leverage(at).T @ parts
-            return np.asarray(distinct[merits.argmax(axis=1)])
+        def choose(weights: Mapping[Table, Floats], _: Ints, at: Evaluation) -> Ints:
+            merits = offsets - lagrangian.constants(at).T @ terms.multipliers
+            laws = weights[grid.table].reshape(*grid.shape, -1)
+            for law, of_arm in zip(laws, scores, strict=True) if penalty else ():
+                share = law.sum(axis=0)
+                merits -= (law * (penalty / share**2)).T @ of_arm**2
+                merits += np.square((law * np.sqrt(penalty / share**3)).T @ of_arm)
+            return np.asarray(among[merits.argmax(axis=1)])
 
         return choose
 
@@ -254,7 +275,7 @@ class Scorer:
             which = np.arange(start, min(start + step, laws.count))
             weights = laws.at(which)
             at = lagrangian.circuit.at(weights)
-            chosen = choose(which, at)
+            chosen = choose(weights, which, at)
             terms = every.terms.take(chosen)
             is_same = lagrangian.is_fixed
             offsets = every.offsets[chosen] if is_same else lagrangian.offsets(at, mix, terms)

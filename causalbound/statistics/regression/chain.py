@@ -156,7 +156,7 @@ class Chain:
         def factor(which: Ints) -> Floats:
             found = np.ones((len(levels), len(which)))
             for law, among in zip(laws, cells, strict=True):
-                found[among] = law.at(which)[levels[among]] + TRACE
+                found[among] = law.at(which)[levels[among]]
             return found
 
         return factor

@@ -48,20 +48,24 @@ class Features:
             self._numbers.append((values - values.mean()) / values.std())
 
     def linear(self, rows: Ints, context: Ints, contexts: int) -> Matrix:
-        """The numbers and the labels' indicators, with a level and slopes for each context."""
-        blocks = [
-            self._plain[rows],
-            *(_indicators(labels[rows], labels.max() + 1) for labels in self._labels),
-        ]
-        if contexts > 1:
-            # A large indicator is hardly penalised: a context's level is not to be shrunk.
-            blocks.append(3 * _indicators(context, contexts))
-        if 1 < contexts <= _INTERACTED_COLUMNS // max(len(self._numbers), 1):
-            blocks += (blocks[0] * (context == k)[:, None] for k in range(contexts))
+        """The numbers and the labels' indicators, with a level for each context."""
+        labels = (_indicators(each[rows], each.max() + 1) for each in self._labels)
+        # A large indicator is hardly penalised: a context's level is not to be shrunk.
+        levels = [3 * _indicators(context, contexts)] if contexts > 1 else []
+        return _joined([self._plain[rows], *labels, *levels])
+
+    def interactions(self, rows: Ints, context: Ints, contexts: int) -> Matrix:
+        """The same, with slopes for each context too, if there are not too many."""
+        blocks, numbers = [self.linear(rows, context, contexts)], self._plain[rows]
+        if self.can_interact(contexts):
+            blocks += (numbers * (context == k)[:, None] for k in range(1, contexts))
         return _joined(blocks)
 
+    def can_interact(self, contexts: int) -> bool:
+        return 1 < contexts <= _INTERACTED_COLUMNS // max(len(self._numbers), 1)
+
     def splines(self, rows: Ints, context: Ints, contexts: int) -> Matrix:
-        return _joined([self.linear(rows, context, contexts), self._bases[rows]])
+        return _joined([self.interactions(rows, context, contexts), self._bases[rows]])
 
     def for_trees(self, rows: Ints, context: Ints, contexts: int) -> Floats:
         """Labels are ranked by frequency, so that one split can set the rare ones apart."""

@@ -57,9 +57,10 @@ def learners(choice: Any, seed: int) -> list[Learner]:
         if not given or not all(isinstance(each, BaseEstimator) for each in given):
             raise InvalidError("a learner is a scikit-learn estimator, or a list of them")
         return [_own(each, given, linear, seed) for each in given]
+    lines = [linear, Learner("interactions", Features.interactions, linear.estimator)]
     splines = Learner("splines", Features.splines, _penalised(_SPLINE_PENALTY))
     boosting = Learner("boosting", Features.for_trees, _boosted(seed))
-    return {"linear": [linear], "boosting": [boosting], "auto": [linear, splines, boosting]}[choice]
+    return {"linear": lines, "boosting": [boosting], "auto": [*lines, splines, boosting]}[choice]
 
 
 def _penalised(penalty: float) -> Callable[[Matrix, Floats, bool], Any]:
@@ -109,4 +110,4 @@ def _own(estimator: Any, given: list[Any], linear: Learner, seed: int) -> Learne
         }
         return clone(chosen).set_params(**unset)
 
-    return Learner(type(estimator).__name__, Features.linear, fresh)
+    return Learner(type(estimator).__name__, Features.interactions, fresh)

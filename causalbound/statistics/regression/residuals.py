@@ -7,6 +7,8 @@ from causalbound.problem.knots import Knots
 
 # The residuals are reduced to so many points, and means and scales are rounded to so many values.
 _RESIDUALS, _MEANS, _SCALES = 200, 256, 8
+# This much of a law is spread over all levels. One without mass would get any multiplier at all.
+_SPREAD = 1e-4
 
 
 class ShiftedLaws:
@@ -26,7 +28,9 @@ class ShiftedLaws:
         table = sum_by(
             shares.column * len(pairs) + pair, shares.value * sizes[point], levels * len(pairs)
         )
-        self._table = table.reshape(levels, len(pairs))
+        is_closed = ~np.isin(np.arange(levels), knots.open_levels)
+        spread = (_SPREAD / is_closed.sum() * is_closed)[:, None]
+        self._table = (1 - _SPREAD) * table.reshape(levels, len(pairs)) + spread
 
     def at(self, pieces: Ints) -> Floats:
         """The probability of each level, with a column for each piece."""

@@ -61,6 +61,8 @@ class Stacker:
     def predict(self, task: Prediction, learners: Sequence[Learner] | None = None) -> Stacked:
         """The contexts' means are always in the stack, and shrink a learner that overfits."""
         used = list(self._learners if learners is None else learners)
+        if not self._features.can_interact(task.contexts):
+            used = [each for each in used if each.name != "interactions"]
         predictions, explained = [], []
         weights = dict.fromkeys(["mean", *(learner.name for learner in used)], 0.0)
         for split in self._splits:
