@@ -14,7 +14,7 @@ data:
 query:
   total: ATE(Trained, Employed)
   direct: NDE(Trained, Confident, Employed)
-  indirect: NIE(Trained, Confident, Employed)
+  indirect: TIE(Trained, Confident, Employed)
 expect:
   - total.lower = 0.0574
   - total.upper = 0.0574

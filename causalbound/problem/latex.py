@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from causalbound.problem.expression import Arithmetic, Event, Expression, Index, Sum, operands
 from causalbound.problem.text import Notation, number_text
@@ -24,6 +25,7 @@ ESCAPES = str.maketrans(
 )
 
 
+@lru_cache(maxsize=4096)
 def word(name: str) -> str:
     """A name or a label."""
     if re.fullmatch(r"[A-Za-z]|-?[0-9]+(\.[0-9]+)?", name):
@@ -34,6 +36,7 @@ def word(name: str) -> str:
     return rf"\text{{{printable.translate(ESCAPES)}}}"
 
 
+@lru_cache(maxsize=4096)
 def _index(name: str) -> str:
     """A second and a third index over one variable take primes."""
     stem, _, number = name.rpartition("_")

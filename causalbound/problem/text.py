@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from causalbound.problem.expression import (
     SURE,
@@ -34,6 +35,8 @@ NAME = r"[^\W\d][\w.]*"
 NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
+# A long formula mentions the same few names many thousands of times.
+@lru_cache(maxsize=4096)
 def quoted(name: str) -> str:
     """A name or label, in quotes unless it reads as one word or number."""
     if name not in KEYWORDS and re.fullmatch(f"{NAME}|-?{NUMBER}", name):
