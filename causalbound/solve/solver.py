@@ -112,8 +112,8 @@ class Solver:
             polytope = self.polytope(program)
             fits = polytope.member(clock).fits
             require_positive(polytope, own, clock)
-            if is_linear:
-                return fits
+            if is_linear or not clock.left:
+                return is_linear and fits
             from causalbound.solve.nonlinear import some_model
 
             wanted = replace(program, rows=(*program.linear_rows, *program.nonlinear_rows, *own))

@@ -19,8 +19,8 @@ from causalbound.solve.solver import Solver
 
 # Why no model has the facts' values.
 Miss: TypeAlias = InfeasibleError | FalsifiedError
-# The time for checking constraints that no answer depends on.
-_COURTESY_SECONDS = 1.0
+# A search for a model that no answer depends on gets this long, if it has so many rows at most.
+_COURTESY_SECONDS, _COURTESY_ROWS = 1.0, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,8 @@ def compiled(evidence: Evidence, method: Method, clock: Clock) -> Fitted:
             break
         zeros |= found
     if _needs_no_model(solver.constraints):
-        clock = Clock.after(min(clock.left, _COURTESY_SECONDS))
+        is_small = len(solver.constraints.rows) <= _COURTESY_ROWS
+        clock = Clock.after(min(clock.left, _COURTESY_SECONDS) * is_small)
     solver.check([program for program in programs if isinstance(program, Program)], clock)
     fit = Fit(complete=solver.is_complete)
     return Fitted(solver, evidence, programs=unchecked.programs, fit=fit)
