@@ -122,3 +122,16 @@ def test_covariates_narrow_the_bounds():
     found = answer(source, learner="linear")
     low, high = marginal_sensitivity(data.assign(Y=data.Y - 5 * data.age), 2)
     assert ends(found) == approx((low, high), abs=0.15) and found.adjustment
+
+
+def test_the_limits_of_a_quantile_stay_at_a_heap():
+    data = sample().assign(Y=lambda frame: frame.Y.where(frame.S == 0, 0.0))
+    found = answer(spec(TRIAL, data, "quantile(Y(X=1), 0.3)"), ci=0.95)
+    assert (found.ci_lower, found.lower, found.upper, found.ci_upper) == (0, 0, 0, 0)
+
+
+def test_a_change_in_spread_alone_refutes_monotone_response():
+    data = sample(2000)
+    data["Y"] = np.random.default_rng(1).normal(size=len(data)) * (1 + 2 * data.X)
+    result = bound(spec(TRIAL, data, "ATE(X, Y)", "MTR(X, Y)"))
+    assert result.status == "falsified" and "knots" in result.message

@@ -40,17 +40,24 @@ class NumericAnalysis:
     def check(self, clock: Clock) -> Fit:
         """The worst fit of any one numeric outcome, with the rest of the data."""
         if self._fit is None:
-            problem = self.problem
-            means = [Mean(Term(name)) for name in outcomes_in(lines_of(problem), problem)]
-            tests = [self.grids(replace(problem.queries[0], quantity=mean)) for mean in means]
-            cells = sum(len(table.cells) for table in problem.tables)
-            count = min(max(_TESTED_CELLS // max(cells, 1), 2), _TESTED_KNOTS)
-            found = [test.levels(count, self.options) for test in tests]
-            fits = [each.analysis.check(clock) for each in found or [self._plain]]
-            self._fit = min(
-                fits, key=lambda fit: (1 if fit.p_value is None else fit.p_value, not fit.fitted)
-            )
+            names = outcomes_in(lines_of(self.problem), self.problem)
+            fits = [self._test(name, clock) for name in names] or [
+                self._plain.analysis.check(clock)
+            ]
+            self._fit = min(fits, key=lambda f: (1 if f.p_value is None else f.p_value, -f.fitted))
         return self._fit
+
+    def _test(self, name: str, clock: Clock) -> Fit:
+        cells = sum(len(table.cells) for table in self.problem.tables)
+        count = min(max(_TESTED_CELLS // cells, 2), _TESTED_KNOTS)
+        grids = self.grids(replace(self.problem.queries[0], quantity=Mean(Term(name))))
+        try:
+            return grids.levels(count, self.options).analysis.check(clock)
+        except FalsifiedError as error:
+            raise FalsifiedError(
+                f"{error} The levels of {name} here are knots: a value between two of them is "
+                "shared between them in proportion."
+            ) from None
 
     def answer(self, query: Query, clock: Clock, report: Report = None) -> Estimate:
         if query in self._plain.problem.queries:
@@ -61,7 +68,9 @@ class NumericAnalysis:
             from causalbound.statistics.numeric.arithmetic import combined
 
             found = without_proof(combined(self, query, clock), "This query is bounded in steps")
-        return replace(found, notes=(*found.notes, *self._missing_ranges(query, found)))
+        # Out of time, an end may be infinite for no other reason.
+        notes = self._missing_ranges(query, found) if clock.left else []
+        return replace(found, notes=(*found.notes, *notes))
 
     def grids(self, query: Query) -> Grids:
         return Grids(self.problem, query, self.options, self.shared)

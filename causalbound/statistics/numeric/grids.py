@@ -12,7 +12,7 @@ from causalbound.reductions.knots import KnotReduction
 from causalbound.reductions.knots.values import SortedValues
 from causalbound.solve.clock import Clock
 from causalbound.statistics.answers import Estimate, Options
-from causalbound.statistics.numeric.levels import NO_PROOF, LevelAnalysis
+from causalbound.statistics.numeric.levels import NO_PROOF, LevelAnalysis, has_numeric_cause
 
 T = TypeVar("T")
 # The numbers of knots that are tried where densities matter. Each grid holds the one before.
@@ -91,10 +91,9 @@ class Grids:
     @property
     def adjusts(self) -> bool:
         """Whether the answer rests on regressions, or on leaving out a numeric cause."""
-        variables = self.reduction.problem.variables.values()
-        if sum(each.numeric is not None for each in variables) > len(self.outcomes):
+        if has_numeric_cause(self.reduction.problem):
             return True
-        return self.options.estimator != "plug-in" and self.coarsest.adjusts
+        return self.options.estimator != "plug-in" and self.coarsest.analysis.uses_regressions
 
     def would_cross_fit(self, count: int, clock: Clock) -> bool:
         """Whether the plug-in on so many knots is ruled out, or would mostly be noise."""

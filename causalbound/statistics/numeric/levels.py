@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
 
 from causalbound.errors import FalsifiedError
 from causalbound.model.evidence import gather
@@ -32,12 +31,6 @@ class LevelAnalysis:
         other.analysis = self.analysis.at(parameters)
         return other
 
-    @cached_property
-    def adjusts(self) -> bool:
-        """Whether the answer rests on regressions, or on leaving out a numeric cause."""
-        variables = self.analysis.problem.variables.values()
-        return any(each.numeric for each in variables) or self.analysis.uses_regressions
-
     def would_cross_fit(self, clock: Clock) -> bool:
         return any(self.analysis.would_cross_fit(query, clock) for query in self.problem.queries)
 
@@ -63,7 +56,9 @@ class LevelAnalysis:
 
         None if the query names one of those.
         """
-        problem = self.analysis.conditioned.problem if self.adjusts else self.problem
+        problem, analysis = self.problem, self.analysis
+        if has_numeric_cause(analysis.problem) or analysis.uses_regressions:
+            problem = analysis.conditioned.problem
         if not needed(problem) <= problem.variables.keys():
             return None
         options = replace(self.options, estimator="plug-in", level=None)
@@ -78,6 +73,10 @@ class LevelAnalysis:
         queries = self.problem.queries
         found = [answer(query, clock.share(len(queries) - k)) for k, query in enumerate(queries)]
         return found[0], found[-1]
+
+
+def has_numeric_cause(problem: Problem) -> bool:
+    return any(v.numeric and problem.graph.children[name] for name, v in problem.variables.items())
 
 
 def signed(found: Estimate, sign: int) -> End:

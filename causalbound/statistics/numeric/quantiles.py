@@ -61,7 +61,8 @@ class Inversion:
         first = self._share(last // 2)
         short = self._search(lambda k: self._share(k).interval.upper.outer, -1, last)[0]
         upper = self._search(lambda k: self._share(k).interval.lower.outer, short, last)[1]
-        lower, tried, is_exact = self._lower(short), self._found.values(), self._is_exact
+        lower = self._lower(short, lambda k: self._share(k, "<").interval.upper.outer)
+        tried, is_exact = self._found.values(), self._is_exact
         is_identified = upper - short <= 2 * self._near and all(each.identified for each in tried)
         if is_identified and not is_exact:
             lower = upper = (short + upper + 1) // 2
@@ -93,11 +94,11 @@ class Inversion:
         return 1 if self._is_exact else math.ceil(_PRECISION * math.sqrt(len(self.values)))
 
     def _search(
-        self, share: Callable[[int], float], before: int, after: int, near: int | None = None
+        self, share: Callable[[int], float], before: int, after: int, near: float = 0
     ) -> tuple[int, int]:
-        """Two values at most `near` apart. The share is short at the first, and not the second."""
+        """Two values close together. The share is short at the first, and not at the second."""
         wanted, shares, tries = self.quantile.share - SAME, [0.0, 1.0], 0
-        while after - before > (near or self._near) and self._clock.left:
+        while after - before > max(near, self._near) and self._clock.left:
             # A distribution function is nearly linear in the ranks. Halving is the safeguard.
             part = (wanted - shares[0]) / (shares[1] - shares[0]) if tries % 3 < 2 else 0.5
             middle = min(max(before + round(part * (after - before)), before + 1), after - 1)
@@ -106,13 +107,14 @@ class Inversion:
             before, after = (before, middle) if found >= wanted else (middle, after)
         return before, after
 
-    def _lower(self, short: int) -> int:
-        """The lower end, given a value up to which the share is surely short."""
+    def _lower(self, short: int, share_below: Callable[[int], float]) -> int:
+        """The lower end, given a value up to which the share is surely short.
+
+        It is the next value, unless units between the two can make up the share.
+        """
         if short < 0 or not self.variable.numeric:
             return short + 1
-        return short + (
-            self._share(short + 1, "<").interval.upper.outer < self.quantile.share - SAME
-        )
+        return short + (share_below(short + 1) < self.quantile.share - SAME)
 
     def _reaching(self, lower: int, upper: int) -> tuple[Conditions, Conditions]:
         share, query = self.quantile.share, self.query
@@ -131,30 +133,22 @@ class Inversion:
         """The values beyond which the limits of the distribution function exclude the share."""
         last, wanted = len(self.values) - 1, self.quantile.share - SAME
 
-        def limits(rank: int) -> Confidence:
-            found = self._share(rank, with_limits=True).confidence
+        def limits(rank: int, relation: Literal["<", "<="] = "<=") -> Confidence:
+            found = self._share(rank, relation, with_limits=True).confidence
             assert found
             return found
 
-        step = math.ceil(math.sqrt(last))
-        while lower - step >= 0 and limits(lower - step).upper >= wanted:
-            step *= 2
-        short = self._search(
-            lambda k: limits(k).upper, max(lower - step, -1), lower, math.ceil(_PRECISION * step)
-        )[0]
-        step = math.ceil(math.sqrt(last))
-        while upper + step < last and limits(upper + step).lower < wanted:
-            step *= 2
-        enough = self._search(
-            lambda k: limits(k).lower,
-            upper - 1,
-            min(upper + step, last),
-            math.ceil(_PRECISION * step),
-        )[1]
-        low = max(short, 0) if self.variable.numeric else short + 1
-        return Confidence(
-            self._value(low), self._value(enough), limits(min(enough, last - 1)).method
-        )
+        # Sampling error moves a quantile by about the root of the number of values.
+        down = up = math.ceil(math.sqrt(last))
+        while lower - down >= 0 and limits(lower - down).upper >= wanted:
+            down *= 2
+        while upper + up < last and limits(upper + up).lower < wanted:
+            up *= 2
+        first, end = max(lower - down, -1), min(upper + up, last)
+        short = self._search(lambda k: limits(k).upper, first, lower, _PRECISION * down)[0]
+        high = self._search(lambda k: limits(k).lower, upper - 1, end, _PRECISION * up)[1]
+        low = self._lower(short, lambda rank: limits(rank, "<").upper)
+        return Confidence(self._value(low), self._value(high), limits(min(high, last - 1)).method)
 
     def _value(self, rank: int) -> float:
         ends = {0: self.ends[0], len(self.values) - 1: self.ends[1]}
