@@ -12,11 +12,14 @@ from causalbound.reductions.knots import KnotReduction
 from causalbound.reductions.knots.values import SortedValues
 from causalbound.solve.clock import Clock
 from causalbound.statistics.answers import Estimate, Options
-from causalbound.statistics.numeric.levels import NO_PROOF, LevelAnalysis, has_numeric_cause
+from causalbound.statistics.numeric.levels import NO_PROOF, LevelAnalysis, has_numeric_cause, signed
 
 T = TypeVar("T")
 # The numbers of knots that are tried where densities matter. Each grid holds the one before.
 _RESOLUTIONS = (3, 5, 9, 17, 33)
+# A finer grid must gain this share of its limits' reach, half a standard error at each end, since
+# the best of several grids would otherwise be chosen by noise.
+_DOUBT = 0.25
 # With regressions each unit has a law, and so a trimming point, of its own. A jump of the
 # multipliers is missed by a share of a bin, and a bend only by the square of that.
 _FOR_BENDS, _FOR_JUMPS = 33, 65
@@ -121,9 +124,11 @@ class Grids:
         """The cross-fit with the narrowest limits. Finer grids tighten bounds, but add noise."""
         options = replace(self.options, estimator="cross-fit")
 
-        def width(found: Estimate) -> float:
+        def width(found: Estimate, doubt: float = 0.0) -> float:
+            """Up to a constant. Each limit's reach beyond its end is stretched by `doubt`."""
             assert found.confidence
-            return sum(-found.confidence.lower if s > 0 else found.confidence.upper for s in signs)
+            limits = {1: found.confidence.lower, -1: -found.confidence.upper}
+            return sum(doubt * (signed(found, s).outer - limits[s]) - limits[s] for s in signs)
 
         is_estimated, misses = coarsest.estimator == "cross-fit", 0
         best = coarsest if is_estimated else self._on(2, options, clock.share(3))
@@ -135,7 +140,8 @@ class Grids:
                 found = self._on(count, options, clock.share(3))
             except (FalsifiedError, TooLargeError):
                 break
-            best, misses = (found, 0) if width(found) < width(best) else (best, misses + 1)
+            is_better = width(found, _DOUBT) < width(best)
+            best, misses = (found, 0) if is_better else (best, misses + 1)
         return best
 
     def _finest(self, clock: Clock) -> int:

@@ -80,7 +80,10 @@ def _exact(grids: Grids, refined: Refined, clock: Clock) -> Estimate:
         # A grid's error falls as the square of its size, and sampling error as the root of n.
         units = sum(table.weights.sum() for table in grids.reduction.problem.tables)
         count, options = round(2 * units**0.25), replace(options, estimator="cross-fit")
-    other = grids.levels(count, options, refined.decisive).answer(clock)
+    # All units chose the refined knots. That hardly matters at a bend, but a jump is placed at the
+    # extreme of a random walk, which every fold would then find. It gets a finer grid instead.
+    count, more = (2 * count, ()) if grids.has_ties else (count, refined.decisive)
+    other = grids.levels(count, options, more).answer(clock)
     assert other.confidence
     lower = min(other.confidence.lower, found.interval.lower.outer)
     upper = max(other.confidence.upper, found.interval.upper.outer)
