@@ -123,10 +123,10 @@ class SampleStudy:
             self.population, conditioned, self.options, clips=has_open_range(conditioned.problem)
         )
         if arms and not modelled:
-            assumes = [f"{', '.join(arms)} is randomized, so its chances rest on no regression"]
+            assumes = [f"the random assignment of {', '.join(arms)}, and on no regression"]
         else:
             own = ", ".join(modelled or [each.variable for each in chain.overlap])
-            assumes = [f"the regression of {own}, or those of the outcomes, are about right"]
+            assumes = [f"the regression of {own}, or those of the outcomes, being about right"]
         for each in chain.overlap:
             if each.nearly_impossible and (
                 has_open_range(conditioned.problem) or each.variable not in arms
@@ -134,7 +134,7 @@ class SampleStudy:
                 if each.variable in arms:
                     self._require_overlap(each.variable, each.nearly_impossible)
                 assumes.append(
-                    f"the regressions hold for the {each.nearly_impossible:,} units for which a "
+                    f"the regressions holding for the {each.nearly_impossible:,} units for which a "
                     f"level of {each.variable} is nearly impossible"
                 )
         return chain.laws, Adjustment(

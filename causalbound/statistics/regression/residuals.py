@@ -34,7 +34,7 @@ class ShiftedLaws:
 
     def at(self, pieces: Ints) -> Floats:
         """The probability of each level, with a column for each piece."""
-        return self._table[:, self._place[pieces]]
+        return np.asarray(self._table[:, self._place[pieces]])
 
 
 def _rounded(values: Floats, count: int) -> tuple[Ints, Floats]:
