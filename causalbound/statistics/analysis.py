@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from causalbound.errors import InvalidError
-from causalbound.plan import Identified, plan
+from causalbound.plan import Identified, Nonlinear, plan
 from causalbound.problem.problem import Problem, Query
 from causalbound.reductions.conditioning import Conditioned
 from causalbound.reductions.projection import without_bystanders
@@ -21,6 +21,7 @@ from causalbound.solve.linear import Report
 from causalbound.statistics.answers import Estimate, Options
 from causalbound.statistics.fit import Fitted, fitted
 from causalbound.statistics.thinness import has_many_strata, is_ample
+from causalbound.tolerances import SHARP_WITHIN
 
 if TYPE_CHECKING:
     from causalbound.statistics.estimation.estimator import SampleEstimator
@@ -63,7 +64,10 @@ class Analysis:
         if model.is_moved and not self._takes_table:
             return self._estimator.cross_fitted(query)
         route = plan(model, query)
-        estimate = replace(_plug_in(route.bounds(clock, report)), solved=(model, query))
+        found = route.bounds(clock, report)
+        estimate = replace(_plug_in(found), solved=(model, query))
+        if isinstance(route, Nonlinear) and found.is_sharp and _is_as_narrow_as_search(found):
+            estimate = replace(estimate, identified=True)
         is_suspect = model.is_moved and self._is_sample and not isinstance(route, Identified)
         if is_suspect and estimate.identified:
             return self._estimator.without_noise(estimate, query)
@@ -133,6 +137,13 @@ class Analysis:
             significance = own.significance if self._takes_table else 0.0
             self._model = fitted(self.problem, own.method, clock, significance, own.seed)
         return self._model
+
+
+def _is_as_narrow_as_search(found: Interval) -> bool:
+    """Whether only a search's tolerance parts the ends, and they are not those of a rare event."""
+    low, high = found.lower.outer, found.upper.outer
+    reached = abs((found.upper.inner or 0.0) - (found.lower.inner or 0.0))
+    return high - low < SHARP_WITHIN and reached <= SHARP_WITHIN * max(-low, high)
 
 
 def _plug_in(found: Interval) -> Estimate:

@@ -18,7 +18,7 @@ from causalbound.tolerances import SAME
 
 # The LP is solved at so many laws where their terms can be shared,
 # and otherwise at as many as this much work allows.
-_SHARED_LAWS, _WORK = (48, 128), 1_000_000
+_SHARED_LAWS, _WORK = 128, 1_000_000
 # The terms that serve these many laws serve all.
 _PILOT = 2000
 # Whether a goal is identified is judged at so many laws.
@@ -134,12 +134,10 @@ class Scorer:
     def _sample_of_laws(self) -> Ints:
         """All laws, or a sample of them that has those with the least overlap."""
         lagrangian, used = self.lagrangian, np.flatnonzero(self.laws.shares)
-        count = max(_WORK // (lagrangian.size * lagrangian.rows + 1), _SHARED_LAWS[1])
+        count = max(_WORK // (lagrangian.size * lagrangian.rows + 1), _SHARED_LAWS)
         if len(used) <= count:
             return used
-        if lagrangian.is_fixed:
-            # What a coarser choice of terms gives up has to be small only beside sampling error.
-            count = int(np.clip(np.sqrt(self.laws.population.size), *_SHARED_LAWS))
+        count = _SHARED_LAWS if lagrangian.is_fixed else count
         drawn = np.random.default_rng(0).permutation(used)[: 16 * count]
         rarest = np.argsort(-self._circuit_at(drawn).leverage.max(axis=0, initial=0.0))
         return np.union1d(drawn[: count - count // 16], drawn[rarest[: count // 16]])
