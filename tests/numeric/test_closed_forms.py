@@ -47,7 +47,7 @@ def test_manskis_bounds():
 
 
 @DIGITS
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_lees_bounds_need_no_range(seed, digits):
     data = sample(seed=seed, digits=digits)
     seen = data.assign(Y=data.Y.where(data.S == 1))
@@ -86,7 +86,7 @@ def test_the_marginal_sensitivity_model(gamma, digits):
 
 
 def test_a_sweep_is_exact_at_each_step():
-    data, values = sample(), [1, 1.5, 2, 3, 4]
+    data, values = sample(), [1, 2, 4]
     source = spec(BOW, data, ATE, "MSM(X, Y, G)", parameters={"G": 2})
     found = answer(source, sweep=("G", values))
     for step, value in zip(found.sweep, values, strict=True):

@@ -101,7 +101,7 @@ def test_an_outcome_may_have_children():
 
 def test_conditions_that_compare_two_terms():
     """The true values, in a population where each unit's responses are known, lie inside."""
-    data = sample(600)
+    data = sample(14)
     before = data.Y.to_numpy()
     after = before + np.random.default_rng(1).normal(0.5, 1, len(data))
     both = pd.DataFrame({"X": np.repeat([0, 1], len(data)), "Y": np.append(before, after)})

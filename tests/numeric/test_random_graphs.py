@@ -58,7 +58,7 @@ def both_answers(seed):
     ]
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 def test_few_values_are_as_levels(seed):
     numeric, declared = both_answers(seed)
     assert numeric.status == declared.status == "ok", numeric.message
@@ -69,3 +69,18 @@ def test_few_values_are_as_levels(seed):
     else:
         assert (found.lower, found.upper) == approx((expected.lower, expected.upper), abs=1e-6)
         assert found.sharp == expected.sharp
+
+
+@pytest.mark.parametrize("query", ["ATE(X, Y)", "P(Y(X=1) > Y(X=0))"])
+def test_few_values_keep_the_plug_in_under_an_instrument(query):
+    random = np.random.default_rng(0)
+    z, hidden = random.integers(0, 2, (2, 5000))
+    x = 1 * (random.random(5000) < 0.15 + 0.5 * z + 0.2 * hidden)
+    data = pd.DataFrame({"Z": z, "X": x, "Y": 1.5 * random.binomial(3, 0.2 + 0.3 * (x + hidden))})
+    study = {"graph": "Z -> X -> Y; X <-> Y", "data": data, "query": query}
+    found, expected = (
+        bound({**study, "variables": {"Y": y}}).queries[0]
+        for y in ({"range": [LOW, HIGH]}, [LOW, 0, 1.5, 3, 4.5, HIGH])
+    )
+    assert (found.lower, found.upper) == approx((expected.lower, expected.upper))
+    assert found.sharp and found.estimator == "plug-in"

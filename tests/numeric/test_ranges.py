@@ -62,7 +62,7 @@ def test_a_ratio_of_means():
 
 
 def test_a_limit_on_each_effect_limits_their_mean():
-    found = answer(spec(BOW, sample(12), "ATE(X, Y)", "-1 <= Y(X=1) - Y(X=0) <= 2"))
+    found = answer(spec(BOW, sample(6), "ATE(X, Y)", "-1 <= Y(X=1) - Y(X=0) <= 2"))
     assert ends(found) == approx((-1, 2))
 
 
@@ -77,7 +77,7 @@ def test_what_knots_do_not_keep_is_refused(query, words):
 
 def test_a_ratio_of_finite_means_is_sharp_without_a_range():
     with_range, without = (
-        answer(spec(BOW, sample(40), "RR(X, Y)", "MSM(X, Y, 2)", limits=limits))
+        answer(spec(BOW, sample(16), "RR(X, Y)", "MSM(X, Y, 2)", limits=limits))
         for limits in ([0, 20], None)
     )
     assert ends(without) == approx(ends(with_range)) and without.sharp

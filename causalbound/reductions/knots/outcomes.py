@@ -154,7 +154,8 @@ class NumericOutcome:
     def knots(self, count: int, more: Sequence[float] | Floats = ()) -> Knots:
         """The ends of the range, the thresholds, a grid of so many quantiles, and some more."""
         values, (low, high) = self.values, self._ends
-        is_plain = count <= 2 and not self.has_means and not self.margins
+        # The coarsest bins for thresholds alone need no knot at the least and the greatest value.
+        is_plain = count <= 2 < len(values.distinct) and not self.has_means and not self.margins
         grid = values.quantiles(count)[: 0 if is_plain else None]
         is_heavy = values.shares[np.searchsorted(values.distinct, grid)] >= _HEAVY / count
         points = self._with_margins(np.concatenate([grid[is_heavy], more]))

@@ -41,9 +41,8 @@ class NumericAnalysis:
         """The worst fit of any one numeric outcome, with the rest of the data."""
         if self._fit is None:
             names = outcomes_in(lines_of(self.problem), self.problem)
-            fits = [self._test(name, clock) for name in names] or [
-                self._plain.analysis.check(clock)
-            ]
+            fits = [self._test(name, clock) for name in names]
+            fits = fits or [self._plain.analysis.check(clock)]
             self._fit = min(fits, key=lambda f: (1 if f.p_value is None else f.p_value, -f.fitted))
         return self._fit
 

@@ -104,11 +104,19 @@ class Grids:
             return self.options.estimator == "cross-fit"
         return self.levels(count, self.options).would_cross_fit(clock)
 
+    def takes_every_value(self, clock: Clock) -> bool:
+        """Whether the values are few enough for the plug-in to have a knot at each."""
+        is_few = self._values <= _RESOLUTIONS[-1] and not self.adjusts
+        return is_few and not self.would_cross_fit(self._values, clock)
+
     def estimate(self, signs: Sequence[int], clock: Clock) -> Estimate:
         """Valid bounds on the grid that suits the data. `signs` are the ends that are finite."""
         best = self._on(2, self.options, clock.share(2))
-        is_large = best.interval.columns > _LARGE
-        if best.identified or not (signs and self.outcomes and self.tries_finer) or is_large:
+        if best.identified or not (signs and self.outcomes and self.tries_finer):
+            return best
+        if self.takes_every_value(clock):
+            return self._on(self._values, self.options, clock)
+        if best.interval.columns > _LARGE:
             return best
         if self.adjusts:
             counts = [_FOR_JUMPS if self.has_ties else _FOR_BENDS]
@@ -145,12 +153,11 @@ class Grids:
         return best
 
     def _finest(self, clock: Clock) -> int:
-        """A knot for each value if they are few, or else the most at which a model has the data."""
+        """The most knots at which a model has the data."""
         finest = 2
         for count in self._counts:
             try:
-                if self._values > _RESOLUTIONS[-1]:
-                    self.levels(count, self.plug_in).as_observed(clock.share(2))
+                self.levels(count, self.plug_in).as_observed(clock.share(2))
             except (FalsifiedError, TooLargeError):
                 break
             finest = count

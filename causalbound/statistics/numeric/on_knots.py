@@ -60,6 +60,9 @@ def _refined(
         return None
     refinement = Refinement(grids.reduction, grids.plug_in, signs, clock)
     refined = refinement.run(knots.get(grids.query, np.zeros(0)), report)
+    if refined is None and grids.has_ties and grids.takes_every_value(clock):
+        every = grids.outcomes[0].values.distinct
+        return Refinement(grids.reduction, grids.plug_in, signs, clock).run(every, report)
     if refined is None or not len(refined.knots):
         return refined
     knots[grids.query] = refined.decisive

@@ -159,11 +159,9 @@ class Refinement:
             for event in self.outcome.comparisons:
                 best, edges = multipliers.crossings(event, _MAX_EDGES)
                 more.append(best)
-                if (
-                    len(self.edges[sign]) < _MAX_EDGES
-                    and not np.isin(edges, self.edges[sign]).all()
-                ):
-                    self.edges[sign], is_changed = np.union1d(self.edges[sign], edges), True
+                known = self.edges[sign]
+                if len(known) < _MAX_EDGES and not np.isin(edges, known).all():
+                    self.edges[sign], is_changed = np.union1d(known, edges), True
         return self._relax(np.concatenate(more)) or is_changed
 
     def _divisions(self, signs: Sequence[int]) -> Iterator[Floats]:
