@@ -81,3 +81,23 @@ def test_a_ratio_of_finite_means_is_sharp_without_a_range():
         for limits in ([0, 20], None)
     )
     assert ends(without) == approx(ends(with_range)) and without.sharp
+
+
+@pytest.mark.parametrize(
+    ("share", "given", "side", "end"),
+    [(0.1, "> -7", 0, -7), (0.9, "< 90", 1, 90), (0.5, "> 90", 0, 90)],
+)
+def test_a_condition_limits_a_quantile(share, given, side, end):
+    found = answer(spec(BOW, sample(30), f"quantile(Y(X=1), {share} | Y(X=1) {given})"))
+    assert ends(found)[side] == end and not found.identified
+
+
+def test_a_quantile_that_a_mean_holds_back_is_not_called_infinite_and_sharp():
+    query, limits = "quantile(Y(X=1), 0.99999)", [0, math.inf]
+    assert not answer(spec(BOW, sample(30), query, "E[Y(X=1)] <= 5", limits=limits)).sharp
+
+
+def test_a_margin_is_read_in_decimals():
+    """In floats, 0.7 + 0.1 falls short of 0.8."""
+    data = DATA.assign(Y=0.7 + 0 * DATA.Y).assign(Y=lambda frame: frame.Y.where(frame.X == 0, 0.8))
+    assert ends(answer(spec(TRIAL, data, "P(Y(X=1) - Y(X=0) > 0.1)"))) == (0, 0)

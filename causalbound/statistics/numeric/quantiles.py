@@ -9,6 +9,7 @@ import numpy as np
 
 from causalbound.errors import InvalidError
 from causalbound.problem.expression import (
+    Arithmetic,
     Compare,
     Event,
     Mean,
@@ -19,6 +20,7 @@ from causalbound.problem.expression import (
     Term,
     Threshold,
 )
+from causalbound.problem.extent import Range
 from causalbound.problem.problem import Query, Statement
 from causalbound.solve.clock import Clock
 from causalbound.solve.interval import End, Interval
@@ -44,14 +46,17 @@ class Inversion:
         self.analysis, self.query, self.quantile = analysis, query, quantile
         self.variable = variable = analysis.problem.variables[quantile.term.variable]
         self._found: dict[Event, Estimate] = {}
-        self.values = np.array(variable.scores)
+        self.values, self._has_stated_means = np.array(variable.scores), False
         self.ends = float(self.values[0]), float(self.values[-1])
         if variable.numeric and variable.name in analysis.problem.covariates:
             message = f"{variable.name} is a covariate. Ask for its quantile in a spec of its own."
             raise InvalidError(message, query.where)
         if variable.numeric:
-            reduction = analysis.grids(self._asking(Mean(Term(variable.name)))).reduction
+            # These knots hold every threshold, with those of the open ends beyond them all.
+            read = Arithmetic("+", Mean(Term(variable.name)), Probability(quantile.given))
+            reduction = analysis.grids(self._asking(read)).reduction
             outcome = reduction.outcomes[variable.name]
+            self._has_stated_means = any(map(reduction.degree, reduction.problem.statements))
             self.values = np.union1d(outcome.values.distinct, outcome.knots(2).values)
             self.ends = variable.numeric.low, variable.numeric.high
 
@@ -64,19 +69,19 @@ class Inversion:
         lower = self._lower(short, lambda k: self._share(k, "<").interval.upper.outer)
         tried, is_exact = self._found.values(), self._is_exact
         is_identified = upper - short <= 2 * self._near and all(each.identified for each in tried)
-        if is_identified and not is_exact:
+        if is_identified and not is_exact and short >= 0 and upper < last:
             lower = upper = (short + upper + 1) // 2
         conditions = self._reaching(lower, upper) if is_exact else (None, None)
         low, high = (
-            End(self._value(rank), self._value(rank) if own else None)
-            for rank, own in zip((lower, upper), conditions, strict=True)
+            End(end, end if own else None)
+            for end, own in zip(self._values(lower, upper), conditions, strict=True)
         )
         reasons = (reason for each in tried for reason in each.interval.reasons)
         has_limits = self.analysis.options.level or not is_exact
         found = Estimate(
             interval=Interval(low, high, reasons=tuple(dict.fromkeys(reasons))),
             estimator="plug-in" if is_exact else "cross-fit",
-            identified=lower == upper if is_exact else is_identified,
+            identified=low.outer == high.outer and (is_exact or is_identified),
             confidence=self._limits(lower, upper) if has_limits else None,
             adjustment=first.adjustment,
             resolution=max(each.resolution or 0 for each in tried) or None,
@@ -124,9 +129,13 @@ class Inversion:
         short = replace(
             enough, left=self._below(upper, "<"), relation="<=", right=Number(share - _SHORT)
         )
+        # A statement on a mean may hold back an end that passes the last knot.
+        low, high = (
+            math.isfinite(end) or not self._has_stated_means for end in self._values(lower, upper)
+        )
         return (
-            (enough,) if most is not None and most >= share - SAME else None,
-            (short,) if least is not None and least < share - SAME else None,
+            (enough,) if low and most is not None and most >= share - SAME else None,
+            (short,) if high and least is not None and least < share - SAME else None,
         )
 
     def _limits(self, lower: int, upper: int) -> Confidence:
@@ -148,11 +157,12 @@ class Inversion:
         short = self._search(lambda k: limits(k).upper, first, lower, _PRECISION * down)[0]
         high = self._search(lambda k: limits(k).lower, upper - 1, end, _PRECISION * up)[1]
         low = self._lower(short, lambda rank: limits(rank, "<").upper)
-        return Confidence(self._value(low), self._value(high), limits(min(high, last - 1)).method)
+        return Confidence(*self._values(low, high), limits(min(high, last - 1)).method)
 
-    def _value(self, rank: int) -> float:
-        ends = {0: self.ends[0], len(self.values) - 1: self.ends[1]}
-        return ends.get(rank, float(self.values[rank]))
+    def _values(self, lower: int, upper: int) -> Range:
+        """The numbers at two ranks. Only the outward side of an open end's knot is infinite."""
+        low = float(self.values[lower]) if lower else self.ends[0]
+        return low, float(self.values[upper]) if upper < len(self.values) - 1 else self.ends[1]
 
     def _share(
         self, rank: int, relation: Literal["<", "<="] = "<=", with_limits: bool = False
