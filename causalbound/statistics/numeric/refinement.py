@@ -95,7 +95,7 @@ class Refinement:
 
     def _improve(self) -> bool:
         """One round. False if the ends are reached, or if there is nothing more to try."""
-        points = np.concatenate([[], *self._trimming_points()])
+        had, points = self.clock.left, np.concatenate([[], *self._trimming_points()])
         if not self._has_trimmed and not np.isin(points, self.added).all():
             # The first trimming points are mostly exact, and make the knots that led to them idle.
             self.added, self._has_trimmed = np.zeros(0), True
@@ -104,7 +104,9 @@ class Refinement:
         # With both means and ties, a knot is three levels and costs as many pairs of levels.
         has_both = self.outcome.has_means and self.outcome.margins
         signs, most = self._unreached, _MAX_KNOTS // 10 if has_both else _MAX_KNOTS
-        if not signs or not self.clock.left or len(self.added) > most:
+        # The next round has several times the knots, and is worthless if time cuts it off.
+        is_late = not self.clock.left or self.clock.left < had * (1 - 1 / _PARTS)
+        if not signs or is_late or len(self.added) > most:
             return False
         return self._cross(signs) or any(map(self._relax, self._divisions(signs)))
 
@@ -133,7 +135,7 @@ class Refinement:
 
     def _solve(self, problem: Problem, queries: slice) -> tuple[Estimate, Estimate]:
         levels = LevelAnalysis(replace(problem, queries=problem.queries[queries]), self.options)
-        return levels.as_observed(self.clock.share(3))
+        return levels.as_observed(self.clock.share(1.5))
 
     @property
     def _knots(self) -> KnotsByName:
