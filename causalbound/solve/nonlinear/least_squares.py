@@ -12,8 +12,9 @@ import numpy as np
 from causalbound.arrays import Floats
 from causalbound.solve.clock import Clock
 from causalbound.solve.nonlinear.landscape import MET, Iterate, Landscape
+from causalbound.tolerances import EPSILON
 
-_MAX_STEPS = 400
+_MAX_STEPS, _MAX_DAMPING = 400, 1e8
 # The search has stalled if so many steps do not cut the residual by a tenth.
 _PATIENCE = 12
 # A weight keeps at least this share of itself in one step, and is never below the second number.
@@ -56,10 +57,13 @@ def least_squares(landscape: Landscape, weights: Floats, clock: Clock, aim: Aim)
         roots = np.sqrt(np.maximum(now.weights, _LEAST_WEIGHT))
         jacobian = by_atom @ landscape.space.log_jacobian(now.weights) / roots
         gram = jacobian @ jacobian.T
-        while damping < 1e8:
+        while damping < _MAX_DAMPING:
             # Damping in proportion to the residual converges fast even where rows are redundant.
-            ridge = damping * norms[-1] + 1e-15 * gram.diagonal()
-            step = np.linalg.solve(gram + np.diag(ridge), residual[active]) @ jacobian / roots
+            ridge = damping * norms[-1] + EPSILON * len(gram) * gram.diagonal()
+            try:
+                step = np.linalg.solve(gram + np.diag(ridge), residual[active]) @ jacobian / roots
+            except np.linalg.LinAlgError:
+                return now
             factors = np.maximum(1 - step, _LEAST_FACTOR)
             moved = landscape.at(np.maximum(now.weights * factors, _LEAST_WEIGHT))
             if np.isfinite(moved.miss) and np.linalg.norm(left := residuals(moved)) < norms[-1]:

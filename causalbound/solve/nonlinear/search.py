@@ -26,7 +26,7 @@ from causalbound.solve.nonlinear.unbounded import is_unbounded
 # Starts to try once SCIP is done, if the gap is still open.
 _LAST_STARTS = 8
 # The states of each latent, start by start.
-_STATES = (6, 12, 8, 16, 24, 4, 12, 32, 8, 16, 24, 48)
+_STATES = (8, 12, 6, 16, 24, 4, 12, 32, 8, 16, 24, 48)
 
 
 class EndSearch:
