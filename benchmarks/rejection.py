@@ -15,7 +15,8 @@ from causalbound.arrays import Floats
 from causalbound.errors import FalsifiedError
 from causalbound.solve.clock import Clock
 from causalbound.spec import read
-from causalbound.statistics.fit import fitted
+from causalbound.statistics.analysis import Analysis
+from causalbound.statistics.answers import Options
 
 Spec = dict[str, Any]
 Random = np.random.Generator
@@ -129,7 +130,7 @@ def designs() -> Iterator[tuple[str, bool, int, Callable[[Random, int], Spec]]]:
 
 def is_rejected(spec: Spec, seed: int) -> bool:
     try:
-        fitted(read(spec), "diagram", Clock(), LEVEL, seed)
+        Analysis(read(spec), Options(significance=LEVEL, seed=seed)).check(Clock())
     except FalsifiedError:
         return True
     return False
