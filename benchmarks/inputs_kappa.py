@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.inputs_studies import write
+
 
 def m_n(folder: Path, n: int = 30, rows: int = 100_000, seed: int = 0) -> Path:
     """Write M_n of Gordon et al. (2021), with a sample from a model of it. Returns the spec."""
@@ -35,3 +37,29 @@ def deep_graph(nodes: int = 300, seed: int = 0, confounded: float = 0.2) -> dict
         f"V{i - rng.integers(2, 6)} <-> V{i}" for i in range(5, nodes) if rng.random() < confounded
     ]
     return {"graph": edges, "query": f"P(V{nodes - 1} = 1 | do(V{nodes // 10} = 1))"}
+
+
+def transport(folder: Path, covariates: int = 10, rows: int = 100_000, seed: int = 0) -> Path:
+    """A trial at one site and a census at another, which differ in binary covariates."""
+    rng = np.random.default_rng(seed)
+    names = [f"C{k}" for k in range(covariates)]
+    trial, census = rng.random((2, rows, covariates)) < [[[0.5]], [[0.6]]]
+    x = rng.random(rows) < 0.5
+    y = rng.random(rows) < 0.2 + 0.2 * x + 0.4 * trial.mean(axis=1)
+    for name, table, header in (
+        ("trial", np.column_stack([trial, x, y]), [*names, "X", "Y"]),
+        ("census", census, names),
+    ):
+        np.savetxt(folder / f"{name}.csv", table, "%d", ",", header=",".join(header), comments="")
+    listed = ", ".join(names)
+    return write(
+        folder,
+        "transport",
+        graph=f"Site -> {{{' '.join(names)}}} -> Y; X -> Y; X <-> Y",
+        variables={"Site": 2},
+        information=[
+            {"distribution": f"P({listed}, Y | do(X), Site = 0)", "data": "trial.csv"},
+            {"distribution": f"P({listed} | Site = 1)", "data": "census.csv"},
+        ],
+        query="P(Y = 1 | do(X = 1), Site = 1)",
+    )

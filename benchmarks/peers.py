@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from benchmarks.inputs_kappa import deep_graph
-from benchmarks.timing import DRIVERS, command, measure, ours
+from benchmarks.timing import DRIVERS, EXACT, command, completed, measure
 from causalbound.problem.expression import conjuncts, operands
 from causalbound.problem.problem import Problem
 from causalbound.spec import read
@@ -22,7 +22,7 @@ def autobounds(
         job = folder / "job.json"
         job.write_text(json.dumps(_job(read(spec))))
         theirs = measure([python, DRIVERS / "with_autobounds.py", job], folder, limit)
-        own = ours(command("bound", spec, "--json"), folder)
+        own = completed(command("bound", spec, "--json", *EXACT), folder)
         ratio, answer = theirs.seconds / own.seconds, json.loads(own.output)["queries"][0]
         if theirs.seconds >= limit:
             yield name, own.seconds, f"over {limit}", f"over {ratio:.0f}", ""

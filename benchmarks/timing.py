@@ -1,18 +1,20 @@
 """The time and peak memory of whole processes, and the tables that show them."""
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from causalbound.errors import Status
+
 DRIVERS = Path(__file__).parent / "drivers"
 SPECS = Path(__file__).parents[1] / "specs"
+# Where a row is about exact bounds, its table of counts is taken as the whole population.
+EXACT = ("--estimator", "plug-in")
 # A job is repeated until it has run this often or this long, and its best run counts.
-# The first run also compiles bytecode, so the patience is more than any start-up.
-RUNS, PATIENCE = 7, 15.0
+RUNS, PATIENCE = 5, 6.0
 
 
 @dataclass(frozen=True)
@@ -29,21 +31,19 @@ def command(name: str, *arguments: object) -> list[object]:
 
 
 def measure(job: Sequence[object], folder: Path, limit: int = 600) -> Cost:
-    """Runs in `folder`, which also keeps the bytecode that an installed package would have."""
-    environment = {**os.environ, "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    """The cost of the job's best run, in `folder`."""
     timed = list(map(str, [sys.executable, "-S", DRIVERS / "stopwatch.py", limit, *job]))
     runs: list[Cost] = []
     while len(runs) < RUNS and sum(run.seconds for run in runs) < PATIENCE:
-        printed = subprocess.check_output(timed, cwd=folder, env=environment)
+        printed = subprocess.check_output(timed, cwd=folder)
         runs.append(Cost(**json.loads(printed)))
     return min(runs, key=lambda run: run.seconds)
 
 
-def ours(job: Sequence[object], folder: Path) -> Cost:
-    """A run that fails is not a figure."""
+def completed(job: Sequence[object], folder: Path, status: Status = Status.OK) -> Cost:
+    """The cost of a job that must end with this status, since a run that fails is not a figure."""
     cost = measure(job, folder)
-    if cost.code:
+    if cost.code != status.exit_code:
         raise RuntimeError(f"{' '.join(map(str, job))} exited with {cost.code}:\n{cost.output}")
     return cost
 

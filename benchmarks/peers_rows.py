@@ -1,0 +1,64 @@
+"""dualbounds and DoubleML beside us, on the same rows. `python` is an interpreter that has them."""
+
+import json
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.inputs_rows import study
+from benchmarks.sampled_studies import ROW_STUDIES
+from benchmarks.timing import DRIVERS, command, completed
+
+HEADER = ("Study", "Rows", "Program", "Seconds", "Times as fast", "Mean width", "Covered")
+# The first size is repeated, for the width and the coverage. Any other has one sample.
+SIZES = (2000, 100_000)
+
+
+def dualbounds(python: str, folder: Path, repetitions: int) -> Iterator[tuple[object, ...]]:
+    for name in ("gainers", "dropouts", "invited"):
+        peer = [python, DRIVERS / "with_dualbounds.py", name]
+        yield from _beside("dualbounds", peer, name, ("linear", "auto"), folder, repetitions)
+
+
+def doubleml(python: str, folder: Path, repetitions: int) -> Iterator[tuple[object, ...]]:
+    for learner in ("linear", "boosting"):
+        peer = [python, DRIVERS / "with_doubleml.py", learner]
+        yield from _beside(f"DoubleML, {learner}", peer, "cohort", [learner], folder, repetitions)
+
+
+def _beside(
+    label: str,
+    peer: Sequence[object],
+    name: str,
+    learners: Sequence[str],
+    folder: Path,
+    repetitions: int,
+) -> Iterator[tuple[object, ...]]:
+    """A row for the peer, and one for each of our learners, at each size."""
+    truth = ROW_STUDIES[name].truth()
+    for size in SIZES:
+        seeds = range(repetitions if size == SIZES[0] else 1)
+        specs = [study(folder, name, size, seed) for seed in seeds]
+        files = [spec.with_suffix(".csv") for spec in specs]
+        theirs, *quality = _trial(peer, files, truth, folder)
+        yield name, f"{size:,}", label, theirs, "", *quality
+        for learner in learners:
+            job = command("bound", "--json", "--ci", 0.95, "--learner", learner)
+            own, *quality = _trial(job, specs, truth, folder)
+            yield "", "", f"`--learner {learner}`", own, theirs / own, *quality
+
+
+def _trial(
+    job: Sequence[object], inputs: Sequence[Path], truth: tuple[float, float], folder: Path
+) -> tuple[float, str, str]:
+    """The seconds on the first input, then the mean width and the coverage over all of them."""
+    cost = completed([*job, inputs[0]], folder)
+    lines = cost.output.splitlines()
+    if inputs[1:]:
+        lines += subprocess.check_output(list(map(str, [*job, *inputs[1:]]))).splitlines()
+    answers = [found.get("queries", [found])[0] for found in map(json.loads, lines)]
+    lower, upper = np.array([(answer["ci_lower"], answer["ci_upper"]) for answer in answers]).T
+    covered = np.sum((lower <= truth[0]) & (truth[1] <= upper))
+    return cost.seconds, f"{np.mean(upper - lower):.3f}", f"{covered} of {len(inputs)}"
