@@ -7,7 +7,7 @@ import numpy as np
 import pandas
 from dualbounds.generic import DualBounds
 from dualbounds.iv import DualIVBounds
-from dualbounds.lee import LeeBounds
+from dualbounds.lee import LeeDualBounds
 
 study, *files = sys.argv[1:]
 for file in files:
@@ -18,7 +18,7 @@ for file in files:
     if study == "gainers":
         bounds, extent = DualBounds(lambda y0, y1, x: y1 > y0, **trial), (0, 1)
     elif study == "dropouts":
-        bounds, extent = LeeBounds(selections=rows.S, **trial), (-np.inf, np.inf)
+        bounds, extent = LeeDualBounds(selections=rows.S, **trial), (-np.inf, np.inf)
     else:
         design = {"instrument": rows.Z, "exposure": rows.X, "suppress_iv_warning": True, **shared}
         bounds, extent = DualIVBounds(f=lambda w0, w1, y0, y1, x: y1 - y0, **design), (-1, 1)
