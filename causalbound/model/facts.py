@@ -33,7 +33,9 @@ class Fact:
     @property
     def column(self) -> int:
         """The last outcome, which in a table that factors is that of the fact's step."""
-        return self.blocks[-1][0][-1]
+        # A row whose outcomes are all missing shows none, and counts with the table's last.
+        shown = self.blocks[-1][0]
+        return shown[-1] if shown else len(self.cell) - 1
 
     @property
     def expression(self) -> Quantity:

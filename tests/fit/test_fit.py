@@ -202,3 +202,12 @@ def test_data_too_large_to_compile_still_identify_and_have_no_p_value(monkeypatc
     found, fit = value(spec, estimator="plug-in")
     assert found == pytest.approx(-0.05)
     assert (fit.p_value, fit.complete) == (None, False)
+
+
+def test_a_sample_with_a_row_that_shows_no_outcome_is_fitted():
+    data = [*rows("YX", [[60, 38], [45, 55]]), {"Y": 0, "X": "NA", "count": 2}]
+    known = [{"distribution": "P(X | Y)", "data": data}, "P(Y = 1) = 0.1", "P(X = 1) = 0.36"]
+    spec = {"graph": "X -> Y", "information": known, "query": "P(X = 1 | Y = 1)"}
+    result = causalbound.bound(spec, estimator="plug-in")
+    assert result.fit.fitted
+    assert 0.5 < result["query"].lower <= result["query"].upper < 0.55
