@@ -191,7 +191,7 @@ class _Job:
                     raise refusal
                 answer = replace(
                     answer,
-                    sweep=tuple(self._swept(query, step) for step in swept.steps),
+                    sweep=tuple(self._swept(query, sweeper.name, step) for step in swept.steps),
                     breakdown=swept.breakdown,
                     breakdown_bracket=swept.bracket,
                     ci_breakdown=swept.ci_breakdown,
@@ -203,10 +203,10 @@ class _Job:
             answer = replace(answer, notes=(*notes, f"Valid, but not complete: {error}."))
         return answer
 
-    def _swept(self, query: Query, step: "SweepStep") -> Swept:
+    def _swept(self, query: Query, name: str, step: "SweepStep") -> Swept:
         if step.estimate is None:
             return Swept(value=step.value)
-        found = self._bound(query, step.estimate, _UNREACHED)
+        found = self._bound(query, step.estimate, _UNREACHED, {name: step.value})
         return Swept(
             value=step.value,
             lower=found.lower,
@@ -221,9 +221,12 @@ class _Job:
         estimate = Estimate(interval=found, estimator="plug-in", identified=False)
         return self._bound(query, estimate, stop)
 
-    def _bound(self, query: Query, estimate: Estimate, stop: str) -> Bound:
+    def _bound(
+        self, query: Query, estimate: Estimate, stop: str, swept: Mapping[str, float] | None = None
+    ) -> Bound:
         """`stop` says why the bounds are not sharp, if the search gave no reason."""
-        found = estimate.interval.within(*extent(query.quantity, self.problem))
+        problem = replace(self.problem, parameters={**self.problem.parameters, **(swept or {})})
+        found = estimate.interval.within(*extent(query.quantity, problem))
         reached = sorted(end.inner for end in (found.lower, found.upper) if end.inner is not None)
         is_plug_in, limits = estimate.estimator == "plug-in", estimate.confidence
         reasons = (found.reasons or (stop,)) if is_plug_in and not found.is_sharp else ()

@@ -28,6 +28,7 @@ from causalbound.problem.expression import (
 from causalbound.problem.problem import Problem
 from causalbound.problem.table import MISSING, Table
 from causalbound.problem.variable import RELATIONS, Variable
+from causalbound.tolerances import EPSILON
 
 # The most response indicators of one table. Each set of them gives a distribution.
 MAX_RESPONSES = 5
@@ -142,8 +143,12 @@ class KernelTable:
                 return np.asarray(RELATIONS[relation](first, second))
             case Threshold(term, relation, number, minus):
                 every_row = np.arange(len(self.table.cells))
-                side = Arithmetic("-", term, minus) if minus else term
-                return np.asarray(RELATIONS[relation](self.scores(side, every_row, {}), number))
+                values = self.scores(term, every_row, {})
+                excess = values - (self.scores(minus, every_row, {}) if minus else 0) - number
+                if minus:
+                    # In floats 1.1 - 1.0 exceeds 0.1, which is not what the user's decimals say.
+                    excess[abs(excess) <= 2 * EPSILON * (abs(values) + abs(number))] = 0.0
+                return np.asarray(RELATIONS[relation](excess, 0.0))
             case Not(inner):
                 return ~self.holds(inner)
             case And(events) | Or(events):

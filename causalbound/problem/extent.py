@@ -1,6 +1,7 @@
 """The range that a quantity has before any data."""
 
 import math
+from collections.abc import Mapping
 from typing import TypeAlias
 
 from causalbound.problem.expression import (
@@ -20,8 +21,12 @@ from causalbound.problem.problem import Problem
 Range: TypeAlias = tuple[float, float]
 
 
-def extent(quantity: Quantity, problem: Problem) -> Range:
-    """A range that holds the quantity in every model, by interval arithmetic."""
+def extent(
+    quantity: Quantity, problem: Problem, known: Mapping[Quantity, Range] | None = None
+) -> Range:
+    """A range that holds the quantity in every model, given those of any `known` parts."""
+    if known and quantity in known:
+        return known[quantity]
     match quantity:
         case Number(value):
             return value, value
@@ -40,7 +45,7 @@ def extent(quantity: Quantity, problem: Problem) -> Range:
             count = math.prod(float(problem.variables[index.variable].size) for index in indices)
             return times((0.0, count), extent(body, problem))
         case Arithmetic(operator, left, right):
-            first, second = extent(left, problem), extent(right, problem)
+            first, second = extent(left, problem, known), extent(right, problem, known)
             if operator in "*/":
                 return times(first, second if operator == "*" else inverse(second))
             low, high = second if operator == "+" else (-second[1], -second[0])

@@ -99,6 +99,8 @@ class Problem:
     # Variables that no covariate affects.
     randomized: tuple[str, ...] = ()
     scenarios: tuple[Scenario, ...] = ()
+    # The parameters that a table's `where` reads, which were used up in reading it.
+    row_parameters: frozenset[str] = frozenset()
     name: str | None = None
     # The spec's path as the user gave it.
     source: str = "<spec>"

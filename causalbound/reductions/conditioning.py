@@ -3,14 +3,15 @@
 The way back is the mean, over the units, of the bounds in their strata.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from causalbound.arrays import Floats
-from causalbound.problem.graph import Graph, maximal_sets
+from causalbound.arrays import Floats, Ints, group_rows
+from causalbound.problem.graph import Graph, connected, maximal_sets
 from causalbound.problem.problem import Problem, Statement
+from causalbound.problem.sample import Sample
 from causalbound.problem.variable import Variable
 from causalbound.reductions.projection import (
     incomplete,
@@ -20,6 +21,10 @@ from causalbound.reductions.projection import (
     without,
     without_columns,
 )
+
+# With no more clusters than these, a label is often absent from the folds that should teach it.
+# That matters once such labels have this share of the units.
+_FEW_CLUSTERS, _FEW_UNITS = 4, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +40,8 @@ class Conditioned:
     randomized: frozenset[str] = frozenset()
     # The variables that were taken as unmeasured, although they cause something of interest.
     unmeasured: tuple[str, ...] = ()
+    # Whether a covariate's labels are so nearly the clusters that a fold cannot take whole ones.
+    splits_clusters: bool = False
 
 
 def unconditioned(problem: Problem) -> Conditioned:
@@ -124,6 +131,31 @@ def _usable(problem: Problem) -> set[str]:
     return free - incomplete(problem)
 
 
+def _joined_clusters(rows: Sample, labels: Sequence[Floats]) -> Ints | None:
+    """Each row's cluster, once those that share a label with few others are one. None if none do.
+
+    Such a label's effect can be learned only within its own clusters, which ties their errors
+    together: a site with itself, or the two sites of a matched pair.
+    """
+    if rows.clusters is None:
+        return None
+    links: list[list[int]] = []
+    for column in labels:
+        label = column.astype(np.int64)
+        first = group_rows(np.column_stack([label, rows.clusters]))[1]
+        is_narrow = np.bincount(label[first]) <= _FEW_CLUSTERS
+        if rows.mass @ is_narrow[label] > _FEW_UNITS * rows.mass.sum():
+            first = first[is_narrow[label[first]]]
+            starts = np.flatnonzero(np.diff(label[first])) + 1
+            links += (each.tolist() for each in np.split(rows.clusters[first], starts))
+    if not links:
+        return None
+    joined = np.zeros(rows.clusters.max() + 1, np.int64)
+    for number, members in enumerate(connected(range(len(joined)), links)):
+        joined[list(members)] = number
+    return joined[rows.clusters]
+
+
 def _conditioned(problem: Problem, names: Collection[str]) -> Conditioned:
     """The problem given an ancestral set."""
     if not names:
@@ -139,6 +171,9 @@ def _conditioned(problem: Problem, names: Collection[str]) -> Conditioned:
         if term.variable in names
     }
     block = frozenset(names)
+    labels = [column for name, column in columns.items() if not problem.variables[name].numeric]
+    if (clusters := _joined_clusters(rows, labels)) is not None:
+        table = replace(table, sample=replace(rows, clusters=clusters))
     # Conditioning on a common effect joins the latents behind it.
     joined = (
         frozenset().union(*(latent for latent in graph.latents if latent.intersection(district)))
@@ -166,4 +201,5 @@ def _conditioned(problem: Problem, names: Collection[str]) -> Conditioned:
         frozenset(table.arms).union(
             n for n in parents if not graph.parents[n] and n not in confounded
         ),
+        splits_clusters=clusters is not None,
     )

@@ -74,6 +74,7 @@ def read(source: Source, *, parameters: Mapping[str, float] | None = None) -> Pr
     for name, sentence in asked.items():
         resolver.query(name, sentence)
     answers = [f"{query}[{name}]" for query in resolver.queries for name in scenarios]
+    filters = [parse(it.keys.where, it.place("where")) for it in drafts if it.keys.where]
     problem = Problem(
         graph=graph,
         variables={name: scale.variable for name, scale in resolver.scales.items()},
@@ -90,6 +91,7 @@ def read(source: Source, *, parameters: Mapping[str, float] | None = None) -> Pr
         covariates=tuple(name for name in covariates if name in graph.parents),
         randomized=tuple(name for name in randomized if name in graph.parents),
         scenarios=tuple(_scenario(name, lines, resolver) for name, lines in scenarios.items()),
+        row_parameters=frozenset(values).intersection(names_in(filters)),
         name=spec.name,
         source=document.name,
     )

@@ -58,7 +58,12 @@ class Sweeper:
                 f"{', '.join(problem.parameters) or 'none'}",
                 Location(problem.source),
             )
-        self.values = list(map(float, values))
+        if name in problem.row_parameters:
+            message = (
+                f"{name} chooses rows, in 'where', so it cannot be swept. Use --set {name}=..."
+            )
+            raise InvalidError(message, Location(problem.source))
+        self.name, self.values = name, list(map(float, values))
         self._analyst = cache(lambda value: analyst.at({name: value}))
 
     def has_model(self, clock: Clock) -> bool:

@@ -104,6 +104,10 @@ def _less(left: Quantity, right: Quantity) -> Quantity:
 
 def quantile(term: Term, share: Phrase, given: Sequence[Event], scope: Scope) -> Quantile:
     scope.need_mean(term.variable, share)
+    variable = scope.scales[term.variable].variable
+    if variable.cuts and variable.scores == tuple(range(variable.size)):
+        message = f"{variable.name} is cut into bins, whose numbers are no quantile of it."
+        raise scope.error(share, f"{message} Declare it numeric.")
     value = number(share.word) if share.kind == "number" else None
     if value is None or not 0 < value < 1:
         message = f"{scope.quote(share)} should be a number between 0 and 1: 0.5 is the median."

@@ -16,6 +16,8 @@ from causalbound.statistics.estimation.goals import (
     combined,
 )
 from causalbound.statistics.estimation.laws import Laws
+from causalbound.statistics.estimation.moments import Moments
+from causalbound.statistics.estimation.multipliers import INSIDE
 from causalbound.statistics.estimation.programs import GoalPrograms, StaysPolynomialError
 from causalbound.statistics.estimation.scores import Mix, Scorer, Scores
 from causalbound.statistics.estimation.subgroups import Subgroups
@@ -107,7 +109,14 @@ class StrataBounder:
         )
 
     def is_identified(self, combination: Combination) -> bool:
-        return all(bounder.is_identified(own) for _, own, bounder in self._groups(combination))
+        if not all(bounder.is_identified(own) for _, own, bounder in self._groups(combination)):
+            return False
+        if not self._lacks_overlap:
+            return True
+        # Some units may have been given their worst case.
+        both = self.scores(combination) + self.scores(combined((-1.0, combination)))
+        width = -self.floor(combination) - self.floor(combined((-1.0, combination)))
+        return bool(abs(Moments(self.laws, [both]).means[0]) <= INSIDE * width)
 
     def floor(self, combination: Combination) -> float:
         return min((bounder.floor(own) for _, own, bounder in self._groups(combination)), default=0)

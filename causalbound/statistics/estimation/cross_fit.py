@@ -7,7 +7,7 @@ from functools import cached_property
 
 from causalbound.model.polynomial import Polynomial
 from causalbound.plan import Identified
-from causalbound.problem.expression import Number
+from causalbound.problem.expression import Arithmetic, Number
 from causalbound.problem.extent import Range
 from causalbound.problem.problem import Query
 from causalbound.solve.interval import End
@@ -28,10 +28,13 @@ from causalbound.statistics.estimation.scores import Scorer
 from causalbound.statistics.estimation.study import SampleStudy
 from causalbound.statistics.estimation.tangents import at_optimum
 from causalbound.statistics.fit import Fitted
+from causalbound.tolerances import SAME
 
 _DUAL, _SMOOTH = "cross-fitted dual bounds", "cross-fitted influence function"
-# Two ends meet if they differ by less than this share of the confidence interval.
+# Two ends meet if they differ by less than this share of the way to their limits.
 _MEET = 1e-3
+# Past this, an exponential overflows.
+_LARGEST_LOG = 700.0
 # Stand-ins for the numerator and the denominator of a whole program's objective.
 _ABOVE, _BELOW = Goal(body=Number(1.0)), Goal(body=Number(2.0))
 
@@ -175,18 +178,35 @@ def _scored(
 ) -> Scored:
     """`of_sign` gives what bounds the query, or its negation, from below."""
     found, (least, most), plug_in = list[Limit](), asked.logical, asked.plug_in
+    quantity = asked.query.quantity
+    is_ratio = isinstance(quantity, Arithmetic) and quantity.operator == "/"
     for sign, floor, other in ((1, least, "upper"), (-1, -most, "lower")):
         bounder, quotient = of_sign(sign)
         own = (plug_in.lower if sign > 0 else -plug_in.upper).outer if plug_in else None
+        tail = (1 - asked.level) / 2
         if asked.query.side == other or (own is not None and own <= floor):
             found.append(Limit(floor, floor))
+        elif is_ratio and (least, most) == (0, math.inf) and quotient.denominator.keys() == {ONE}:
+            found.append(_on_log_scale(lower_end(bounder, quotient, -math.inf, tail), own, floor))
         else:
-            found.append(lower_end(bounder, quotient, floor, (1 - asked.level) / 2, own))
+            found.append(lower_end(bounder, quotient, floor, tail, own))
     (low, least), (high, most) = found[0], (0.0 - end for end in found[1])
     is_fixed = all(map(bounder.is_identified, quotient))
     method = _SMOOTH if is_fixed else _DUAL
     if quotient.denominator.keys() != {ONE}:
         method += ", with Fieller's method"
-    # Units without overlap may have been given their worst case.
-    is_point = abs(high - low) <= _MEET * abs(most - least)
+    # A law that borrows another's multipliers gets a valid term, which may not be the exact one.
+    reach = max(
+        each for each in (low - least, most - high, SAME * abs(low), 0.0) if each < math.inf
+    )
+    is_point = plug_in is not None or abs(high - low) <= _MEET * reach
     return Scored((low, high), (least, most), is_fixed and is_point, method)
+
+
+def _on_log_scale(found: Limit, plug_in: float | None, floor: float) -> Limit:
+    """The delta method's limit, taken on the log of a positive ratio such as one of odds."""
+    centre = found.estimate if plug_in is None else plug_in
+    limit = centre - (found.estimate - found.limit)
+    if centre:
+        limit = centre * math.exp(min((limit - centre) / centre, _LARGEST_LOG))
+    return Limit(max(found.estimate, floor), max(min(limit, centre), floor))

@@ -102,6 +102,13 @@ def _ratio_end(
         mean, reach = excess(ratio)
         return mean - reach - surplus * (mean > 0)
 
+    if both and (slope := float(both.means[1])) > 0:
+        # While the denominator is clearly positive, moving by the margin converges from above.
+        limit = estimate
+        for _ in range(_STEPS):
+            limit += (move := min(margin(limit), 0.0) / slope)
+            if -move <= _ROUGHLY**2 * (estimate - limit):
+                return Limit(estimate, max(limit, floor))
     return Limit(estimate, _largest(margin, estimate, step, floor, close, estimate))
 
 

@@ -9,17 +9,17 @@ import numpy as np
 from causalbound.errors import FalsifiedError, InvalidError, TooLargeError
 from causalbound.plan.identified import by_expression
 from causalbound.problem.events import all_of
-from causalbound.problem.expression import Mean, Probability, Quantity, conjuncts
+from causalbound.problem.expression import Mean, Probability, Quantity, Sum, conjuncts, walk
 from causalbound.problem.extent import Range, extent
 from causalbound.problem.problem import Problem, Query
 from causalbound.reductions.conditioning import Conditioned, unconditioned
-from causalbound.reductions.projection import names_in
+from causalbound.reductions.projection import incomplete, names_in
 from causalbound.results.bound import Fit
 from causalbound.solve.interval import End, Interval
 from causalbound.statistics.answers import DEFAULT_LEVEL, Confidence, Estimate, Options
 from causalbound.statistics.estimation.cross_fit import Asked, CrossFit, PlugIn, Scored
 from causalbound.statistics.estimation.goals import NotSeparableError
-from causalbound.statistics.estimation.implied import implied_range
+from causalbound.statistics.estimation.implied import implied_range, logical_range
 from causalbound.statistics.estimation.programs import StaysPolynomialError
 from causalbound.statistics.estimation.refutation import tested
 from causalbound.statistics.estimation.study import SampleStudy, study_of
@@ -28,6 +28,8 @@ from causalbound.statistics.estimation.unfilled import at_data
 # The plug-in is kept if it lies inside the cross-fitted end by less than this share of the way to
 # the 95% limit: one standard error. Cross-fitting errs outwards, so its own bias is less than that.
 _MATERIAL = 0.5
+# With so many units a cell, a cell's share is known to a fifth of itself.
+_WELL_FILLED = 25
 _LOCAL = (
     "The program is polynomial, so the confidence interval follows the models that reach the "
     "bounds. It holds in large samples, unless a quite different model comes as close."
@@ -87,7 +89,10 @@ class SampleEstimator:
             cross_fit, scored = self._score(query)
             (low, high), fits = cross_fit.as_observed(self._asked(query))
         except (NotSeparableError, StaysPolynomialError):
-            return True
+            # Its bias cannot be measured, and bounding the query's parts apart costs much width.
+            tables = self.problem.tables
+            is_thin = any(t.weights.sum() < _WELL_FILLED * len(t.cells) for t in tables)
+            return not (is_thin and (query.quantity, query.side) in self._scored)
         except TooLargeError:
             return by_expression(self.problem, query) is not None
         if not scored.identified and by_expression(self.problem, query):
@@ -101,9 +106,8 @@ class SampleEstimator:
             cross_fit, scored = self._score(query)
         except (NotSeparableError, StaysPolynomialError):
             raise InvalidError(
-                f"{query.text} cannot be cross-fitted. That takes a mean, a probability or one "
-                "ratio of them, or a function of identified ones, with covariates only in "
-                "conditions. Ask for its parts apart.",
+                f"{query.text} cannot be cross-fitted. That takes arithmetic on means and "
+                "probabilities, without `sum`, that name covariates only in events.",
                 query.where,
             ) from None
         study = cross_fit.study
@@ -120,7 +124,7 @@ class SampleEstimator:
             interval = Interval.point((low + high) / 2)
         else:
             interval = Interval(End(low), End(high)).within(*implied)
-        notes = [*study.notes(self.problem), *([_RELAXED] if cross_fit.is_relaxed else [])]
+        notes = [*study.notes(self.problem), *([self._relaxation] if cross_fit.is_relaxed else [])]
         return Estimate(
             interval=interval,
             estimator="cross-fit",
@@ -147,23 +151,22 @@ class SampleEstimator:
         """A plug-in answer with limits that hold it."""
         found, logical = estimate.interval, self._logical(query)
         plug_in = PlugIn(found.lower, found.upper, estimate.solved[0] if estimate.solved else None)
+        notes = list(estimate.notes)
         try:
             scored = self._first(self._asked(query, plug_in), may_relax=False)[1]
         except TooLargeError as error:
             scored = Scored(logical, logical, False, "logical range")
-            note = f"The confidence interval is all that the query can be, because {error}."
-            estimate, plain = replace(estimate, notes=(*estimate.notes, note)), estimate
-        else:
-            plain = estimate
+            notes.append(f"The confidence interval is all that the query can be, because {error}.")
         # An expression may need what a filled table hides, such as which cells are ever missing.
-        if (
-            plain.identified
-            and not scored.identified
-            and (known := by_expression(self.problem, query))
-        ):
-            estimate, scored = plain, at_data(known, found.lower.outer, logical, self._level)
-        notes = (*estimate.notes, *([_LOCAL] if scored.is_local else []))
-        return replace(estimate, confidence=_confidence(scored, self._implied(query)), notes=notes)
+        is_hidden = estimate.identified and not scored.identified
+        if is_hidden and (known := by_expression(self.problem, query)):
+            scored, notes = (
+                at_data(known, found.lower.outer, logical, self._level),
+                [*estimate.notes],
+            )
+        notes += [_LOCAL] if scored.is_local else []
+        confidence = _confidence(scored, self._implied(query))
+        return replace(estimate, confidence=confidence, notes=tuple(notes))
 
     def _as_observed(self, cross_fit: CrossFit, query: Query, scored: Scored) -> Estimate:
         """An identified query has one term, and nothing to choose: it is that term at the data."""
@@ -178,8 +181,32 @@ class SampleEstimator:
     def _score(self, query: Query) -> tuple[CrossFit, Scored]:
         key = query.quantity, query.side
         if key not in self._scored:
-            self._scored[key] = self._first(self._asked(query), may_relax=True)
+            try:
+                self._scored[key] = self._first(self._asked(query), may_relax=True)
+            except (NotSeparableError, StaysPolynomialError):
+                self._scored[key] = self._relaxed, self._by_parts(query)
         return self._scored[key]
+
+    def _by_parts(self, query: Query) -> Scored:
+        """Bounds each mean and probability by itself, with a share of the error, and joins them."""
+        parts = list(
+            dict.fromkeys(p for p in walk(query.quantity) if isinstance(p, Mean | Probability))
+        )
+        if (
+            not parts
+            or parts == [query.quantity]
+            or any(isinstance(p, Sum) for p in walk(query.quantity))
+        ):
+            raise NotSeparableError
+        level, found = 1 - (1 - self._level) / len(parts), {}
+        for part in parts:
+            own = replace(query, quantity=part, side=None)
+            found[part] = self._first(replace(self._asked(own), level=level), may_relax=True)[1]
+        estimates, limits = (
+            extent(query.quantity, self.problem, {part: ends(each) for part, each in found.items()})
+            for ends in (lambda s: (min(s.estimates), max(s.estimates)), lambda s: s.limits)
+        )
+        return Scored(estimates, limits, False, "cross-fitted dual bounds of its parts")
 
     def _first(self, asked: Asked, may_relax: bool) -> tuple[CrossFit, Scored]:
         """By strata if the query adds up over them, and else as one program with its covariates.
@@ -213,6 +240,14 @@ class SampleEstimator:
         return CrossFit(study, study.programs_at(self.problem.parameters), may_relax=False)
 
     @property
+    def _relaxation(self) -> str:
+        graph = self.conditioned.problem.graph
+        causes = [name for name in incomplete(self.conditioned.problem) if graph.children[name]]
+        if not causes:
+            return _RELAXED
+        return f"{_RELAXED} The empty cells of {min(causes)} do that; 'missing: drop' would not."
+
+    @property
     def _level(self) -> float:
         return self.options.level or DEFAULT_LEVEL
 
@@ -223,7 +258,7 @@ class SampleEstimator:
         return quantile((1 + DEFAULT_LEVEL) / 2) / quantile((1 + self._level) / 2)
 
     def _logical(self, query: Query) -> Range:
-        return extent(query.quantity, self.problem)
+        return logical_range(query.quantity, self.problem)
 
     def _implied(self, query: Query) -> Range:
         return implied_range(self.problem, self.conditioned, query)

@@ -97,9 +97,14 @@ def as_quotient(quantity: Quantity, parameters: Mapping[str, float]) -> GoalRati
         numerator, denominator = _product(*above), _product(*below)
         if numerator is None or not denominator:
             return None
-        if denominator.keys() == {ONE}:
-            return GoalRatio(combined((1 / denominator[ONE], numerator)), {ONE: 1.0})
-        return GoalRatio(numerator, denominator)
+        # The denominator's largest weight is one, so that tolerances mean the same in any units.
+        unit = (
+            denominator[ONE] if denominator.keys() == {ONE} else max(map(abs, denominator.values()))
+        )
+        above_one, below_one = (
+            {g: w / unit for g, w in part.items()} for part in (numerator, denominator)
+        )
+        return GoalRatio(above_one, below_one)
     below_both = left.denominator if right.denominator == {ONE: 1.0} else right.denominator
     first, second = (
         side.numerator

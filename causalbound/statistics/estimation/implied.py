@@ -1,19 +1,32 @@
 """The range that the assumptions give a query before any data."""
 
+import math
 from dataclasses import replace
 
 from causalbound.errors import FalsifiedError, TooLargeError, UndefinedError
 from causalbound.plan import Linear, plan
+from causalbound.problem.expression import Quantity
 from causalbound.problem.extent import Range, extent
 from causalbound.problem.problem import Problem, Query
 from causalbound.reductions.conditioning import Conditioned
 from causalbound.reductions.projection import names_in
 from causalbound.solve.clock import Clock
+from causalbound.statistics.estimation.population import has_open_range
+
+
+def logical_range(quantity: Quantity, problem: Problem) -> Range:
+    """The range before any assumption, in which the knot of an open end counts as infinite."""
+    variables = dict(problem.variables)
+    for name, each in problem.variables.items():
+        if each.knots and (levels := each.knots.open_levels):
+            scores = (*each.scores, *(math.inf if level else -math.inf for level in levels))
+            variables[name] = replace(each, scores=scores)
+    return extent(quantity, replace(problem, variables=variables))
 
 
 def implied_range(problem: Problem, conditioned: Conditioned, query: Query) -> Range:
     """As far as one LP shows it. What holds in every stratum holds for a mean over them."""
-    logical = extent(query.quantity, problem)
+    logical = logical_range(query.quantity, problem)
     within = conditioned.problem
     is_within = names_in([query.quantity])[0] <= within.variables.keys()
     if not is_within and any(variable.numeric for variable in problem.variables.values()):
@@ -31,4 +44,8 @@ def implied_range(problem: Problem, conditioned: Conditioned, query: Query) -> R
     except (FalsifiedError, TooLargeError, UndefinedError):
         # The same end comes, in better words, when the data are taken in.
         return logical
-    return found.lower.outer, found.upper.outer
+    low, high = found.lower.outer, found.upper.outer
+    if has_open_range(problem):
+        # Any end but zero, as under a monotone response, may be that of an open end's knot.
+        return logical[0] if low else 0.0, logical[1] if high else 0.0
+    return low, high

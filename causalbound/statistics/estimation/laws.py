@@ -8,7 +8,7 @@ import numpy as np
 
 from causalbound.arrays import Bools, Floats, Ints, sum_by
 from causalbound.problem.table import Table
-from causalbound.statistics.estimation.folds import FoldPieces, split, whole
+from causalbound.statistics.estimation.folds import FoldPieces, whole
 from causalbound.statistics.estimation.population import TRACE, FilledTable, Population
 
 # Each split solves LPs and scores every row, and more splits leave less to the seed.
@@ -98,7 +98,7 @@ def stratified_laws(
     random, count = np.random.default_rng(seed), 1 if strata is None else int(strata.max()) + 1
     splits, scorings, tables = _splits(population, count, program_rows), [], []
     for grid in population.grids:
-        pieces = split(grid.rows, 2, splits, random)
+        pieces = population.split(grid, 2, splits, random)
         stratum: Ints | int = 0 if strata is None else strata[pieces.row]
         law = ((2 * pieces.split + pieces.fold) * count + stratum).astype(np.int64)
         scorings.append(Scoring(grid, pieces, law))

@@ -20,6 +20,7 @@ from causalbound.problem.expression import Probability
 from causalbound.problem.problem import Problem
 from causalbound.problem.sample import Sample
 from causalbound.problem.table import MISSING, Table
+from causalbound.statistics.estimation.folds import FoldPieces, split
 from causalbound.statistics.thinness import arm_columns
 
 # The weight at which an empty cell is compiled: enough not to be a zero, and far from a unit.
@@ -53,7 +54,10 @@ class FilledTable:
 class Population:
     """Raises TooLargeError if a table has too many cells to be filled."""
 
-    def __init__(self, observed: Problem, is_filled: bool = True) -> None:
+    def __init__(
+        self, observed: Problem, is_filled: bool = True, splits_clusters: bool = False
+    ) -> None:
+        self._splits_clusters = splits_clusters
         tables = [table for table in observed.tables if table.has_numbers]
         given = [_given_arms(table, observed) if is_filled else table for table in tables]
         self.grids = [_grid(table, observed) if is_filled else _as_it_is(table) for table in given]
@@ -62,6 +66,12 @@ class Population:
         self.problem = replace(observed, tables=tuple(grid.table for grid in self.grids))
         self.size = sum(float(grid.counts.sum()) for grid in self.grids)
         self._totals: dict[tuple[Table, tuple[int, ...]], dict[tuple[int, ...], float]] = {}
+
+    def split(
+        self, grid: FilledTable, folds: int, splits: int, random: np.random.Generator
+    ) -> FoldPieces:
+        rows = replace(grid.rows, clusters=None) if self._splits_clusters else grid.rows
+        return split(rows, folds, splits, random)
 
     @property
     def smoothed(self) -> dict[Table, Floats]:

@@ -46,4 +46,6 @@ def _of_rows(cross_fit: CrossFit) -> tuple[float | None, str]:
     if scorer.fits:
         return 1.0, ""
     reason = no_model([*(row.origin for row in program.rows), *program.forbidden.values()])
-    return Moments(scorer.laws, [scorer.scores((0.0,), is_exact=False)]).p_value(), reason
+    # On the model's boundary many refutations tie, and both halves may favour the same one.
+    found = Moments(scorer.laws, [scorer.scores((0.0,), is_exact=False)])
+    return min(2 * found.p_value(), 1.0), reason

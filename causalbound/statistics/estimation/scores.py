@@ -179,14 +179,20 @@ class Scorer:
         squares = ((self._weights[table] * slopes**2).sum(0) for table, slopes in gradient.items())
         return _Candidates(terms, offsets, bounds, sum(squares, np.zeros(len(bounds))))
 
+    def _without_data(self, mix: Mix) -> _Candidates:
+        """The term whose multipliers are all zero."""
+        none = self.lagrangian.nothing(len(self._solved)).multipliers
+        return self._linearised(mix, Terms(none, self.lagrangian.atoms_of(self.guide.flows)))
+
     def _candidates(self, mix: Mix, is_exact: bool) -> Iterator[_Candidates]:
         """The best terms, and then those under ever tighter limits on a unit's score."""
         if not any(mix):
             yield self._limited(mix, 1.0)
-            none = self.lagrangian.nothing(len(self._solved)).multipliers
-            yield self._linearised(mix, Terms(none, self.lagrangian.atoms_of(self.guide.flows)))
+            yield self._without_data(mix)
             return
         yield (best := self._best_terms(mix))
+        if self.has_lp and self.laws.unsupported.any():
+            yield self._without_data(mix)
         # A limit makes a term fall back on the worst case, which an open range does not have.
         is_open = has_open_range(self.laws.population.problem)
         if is_exact or is_open or not self.has_lp or self.lagrangian.is_large:
@@ -239,7 +245,9 @@ class Scorer:
         choose = self._best_among(mix, every, penalty, np.arange(len(every.offsets)))
         weights = self.laws.at(pilot)
         winners = np.unique(choose(weights, pilot, self.lagrangian.circuit.at(weights)))
-        return self._best_among(mix, every, penalty, winners)
+        # A law outside the pilot may have no other term that it can use.
+        safe = np.flatnonzero(~every.terms.multipliers.any(axis=0))[:1]
+        return self._best_among(mix, every, penalty, np.union1d(winners, safe))
 
     def _best_among(self, mix: Mix, every: _Candidates, penalty: float, among: Ints) -> Chooser:
         """A term's variance at another law is that of the same scores within each arm."""
@@ -253,13 +261,18 @@ class Scorer:
         # Among terms that are equal but for rounding, the first one always wins.
         offsets = offsets - SAME * self._spread(mix) * np.arange(len(among))
 
-        def choose(weights: Mapping[Table, Floats], _: Ints, at: Evaluation) -> Ints:
+        def choose(weights: Mapping[Table, Floats], which: Ints, at: Evaluation) -> Ints:
             merits = offsets - lagrangian.constants(at).T @ terms.multipliers
             laws = weights[grid.table].reshape(*grid.shape, -1)
             for law, of_arm in zip(laws, scores, strict=True) if penalty else ():
                 share = law.sum(axis=0)
                 merits -= (law * (penalty / share**2)).T @ of_arm**2
                 merits += np.square((law * np.sqrt(penalty / share**3)).T @ of_arm)
+            if (lacks := self.laws.unsupported[which]).any():
+                # No unit would correct a term that reads an arm which these laws all but lack.
+                reach = lagrangian.leverage(at)[:, lacks].T @ np.abs(terms.multipliers)
+                most = lagrangian.rows * self.laws.population.size * self._spread(mix)
+                merits[lacks] = np.where(reach > most, -np.inf, merits[lacks])
             return np.asarray(among[merits.argmax(axis=1)])
 
         return choose

@@ -21,8 +21,6 @@ from causalbound.statistics.estimation.programs import GoalPrograms, StaysPolyno
 
 # Strata of several covariates with fewer units than this learn more from regressions.
 _THIN_STRATUM = 60
-# Past this share of units with a nearly impossible arm, an answer would be mostly extrapolation.
-_MAX_CLIPPED = 0.2
 
 
 class SampleStudy:
@@ -31,7 +29,9 @@ class SampleStudy:
 
     @cached_property
     def population(self) -> Population:
-        return Population(self.conditioned.problem)
+        return Population(
+            self.conditioned.problem, splits_clusters=self.conditioned.splits_clusters
+        )
 
     @cached_property
     def programs(self) -> GoalPrograms:
@@ -131,8 +131,8 @@ class SampleStudy:
             if each.nearly_impossible and (
                 has_open_range(conditioned.problem) or each.variable not in arms
             ):
-                if each.variable in arms:
-                    self._require_overlap(each.variable, each.nearly_impossible)
+                if each.variable in arms and each.variable in chain.separated:
+                    self._refuse_overlap(each.variable, each.nearly_impossible)
                 assumes.append(
                     f"the regressions holding for the {each.nearly_impossible:,} units for which a "
                     f"level of {each.variable} is nearly impossible"
@@ -144,10 +144,8 @@ class SampleStudy:
             assumes=tuple(assumes),
         )
 
-    def _require_overlap(self, name: str, lacking: int) -> None:
+    def _refuse_overlap(self, name: str, lacking: int) -> None:
         grid = self.population.grids[0]
-        if lacking <= _MAX_CLIPPED * grid.rows.units.sum():
-            return
         column = [term.variable for term in grid.table.columns].index(name)
         arm = grid.rows.cells @ grid.table.cells[:, column].astype(float)
 

@@ -14,8 +14,10 @@ from causalbound.solve.interval import End, Interval
 from causalbound.statistics.analysis import Analysis
 from causalbound.statistics.answers import Estimate, Options
 from causalbound.statistics.fit.compilation import Fitted, attempt
-from causalbound.tolerances import SHARP_WITHIN
+from causalbound.tolerances import SAME, SHARP_WITHIN
 
+# The share of an interval's width past which the solver's tolerance would show in it.
+_BLURRED = 1e-4
 NO_PROOF = "so no one program gives a proof, a condition number or a comparison of methods."
 
 
@@ -51,21 +53,23 @@ class LevelAnalysis:
 
         return self._each(answer, clock)
 
-    def pooled(self, clock: Clock) -> Estimate | None:
+    def pooled(self, clock: Clock, may_fit: bool = True) -> Estimate | None:
         """The plug-in at the data or their fit, without the covariates that need regressions.
 
-        None if the query names one of those.
+        None if a sentence names one of those, or if the data need a fit and `may_fit` is false.
         """
         problem, analysis = self.problem, self.analysis
         if has_numeric_cause(analysis.problem) or analysis.uses_regressions:
-            problem = analysis.conditioned.problem
+            if analysis.conditioned.shared and not may_fit:
+                return None
+            problem = replace(analysis.conditioned.problem, parameters=problem.parameters)
         if not needed(problem) <= problem.variables.keys():
             return None
         options = replace(self.options, estimator="plug-in", level=None)
         try:
             return joined(*LevelAnalysis(problem, options).as_observed(clock))
         except FalsifiedError:
-            return LevelAnalysis(problem, options).answer(clock)
+            return LevelAnalysis(problem, options).answer(clock) if may_fit else None
 
     def _each(
         self, answer: Callable[[Query, Clock], Estimate], clock: Clock
@@ -121,7 +125,12 @@ def joined(low: Estimate, high: Estimate) -> Estimate:
 def scaled(found: Estimate, unit: float) -> Estimate:
     """The answer to the query times a positive number."""
 
+    width = found.interval.upper.outer - found.interval.lower.outer
+
     def end(own: End) -> End:
+        if not found.identified and SAME * max(1.0, abs(own.outer)) > _BLURRED * width > 0:
+            # A wild value or a large offset made the units so coarse that "reached" says little.
+            return End(own.outer * unit)
         if own.inner is None or own.inner == own.outer:
             return End(own.outer * unit, own.inner and own.inner * unit)
         # A gap that is small only because the units are must not pass for sharp.

@@ -34,14 +34,24 @@ def infinite_ends(grids: Grids, clock: Clock) -> dict[int, End]:
     if degree(grids.query.quantity, reduction.open) != 1:
         return {}
 
-    def make() -> LevelAnalysis:
-        return LevelAnalysis(
-            reduction.directions(grids.coarsest.problem), replace(grids.options, level=None)
-        )
+    problem = reduction.problem
+    is_sample = any(t.has_numbers for t in problem.tables) and all(
+        table.is_sample for table in problem.tables if table.has_numbers
+    )
 
-    slopes = grids.shared.levels((grids.query, "slopes"), reduction.problem.parameters, make)
-    found = slopes.pooled(clock) or slopes.answer(clock)
-    ends = {sign: End() for sign in (1, -1) if signed(found, sign).outer < -SAME}
+    def make() -> LevelAnalysis:
+        options = replace(
+            grids.options, level=None, estimator="cross-fit" if is_sample else "plug-in"
+        )
+        return LevelAnalysis(reduction.directions(grids.coarsest.problem), options)
+
+    slopes = grids.shared.levels((grids.query, "slopes"), problem.parameters, make)
+    # A fit lands on a face of the model, where a slope may vanish by chance. The scores of a
+    # slope are all zero only if it vanishes inside the model too.
+    found = slopes.pooled(clock, may_fit=not is_sample) or slopes.answer(clock)
+    limits = found.confidence
+    least = {1: limits.lower, -1: -limits.upper} if limits else {}
+    ends = {s: End() for s in (1, -1) if min(signed(found, s).outer, least.get(s, 0.0)) < -SAME}
     if not ends or not reduction.can_restrict or grids.adjusts:
         return ends
     restricted = reduction.directions(reduction.restricted(reduction.knots(2), np.zeros(0)))

@@ -6,13 +6,13 @@ from typing import TypeAlias
 import numpy as np
 
 from causalbound.arrays import Bools, Floats, Ints, group_rows, renumber, sum_by
+from causalbound.errors import InvalidError
 from causalbound.problem.knots import Knots
 from causalbound.problem.table import MISSING
 from causalbound.reductions.conditioning import Conditioned
 from causalbound.results.base import Progress
 from causalbound.results.bound import Overlap, Regression
 from causalbound.statistics.answers import Options
-from causalbound.statistics.estimation.folds import split
 from causalbound.statistics.estimation.laws import Laws, Scoring
 from causalbound.statistics.estimation.population import TRACE, Population
 from causalbound.statistics.regression.features import Features
@@ -27,6 +27,10 @@ _DESIGNS = ((5_000, 5, 3), (20_000, 4, 2), (np.inf, 2, 1))
 _RARE, _RARE_SHARE = 0.01, 0.1
 # With fewer units, a context has no distribution of residuals of its own.
 _FEW = 30
+# With more columns than this for each unit, every regression is shrunk too far to remove bias.
+_MAX_COLUMNS = 1 / 3
+# A label that should show an arm in so many units, and shows it in none, does not have it.
+_EXPECTED_UNITS = 10
 
 # From some laws to the probability of each cell's level in one column, given the earlier ones.
 Factor: TypeAlias = Callable[[Ints], Floats]
@@ -43,16 +47,25 @@ class Chain:
         grid, random = self._grid, np.random.default_rng(options.seed)
         rows, size = grid.rows, population.size
         folds, repeats = next((f, r) for most, f, r in _DESIGNS if len(rows.mass) <= most)
-        pieces = split(rows, folds, repeats, random)
+        pieces = population.split(grid, folds, repeats, random)
         self._splits, self._row = [pieces.of_split(k) for k in range(repeats)], pieces.row
         self._cell = np.zeros(len(rows.mass), np.int64)
         self._cell[rows.cells.row] = rows.cells.column
         self._rare = _RARE * min(1.0, 0.5 / _RARE / np.sqrt(size))
         self._learners = learners(options.learner, options.seed)
         features = Features(conditioned.columns, conditioned.variables)
+        if features.width > _MAX_COLUMNS * rows.units.sum():
+            raise InvalidError(
+                f"the covariates make {features.width:,} columns, with one for each label, which "
+                f"is too many to adjust for with {rows.units.sum():,.0f} units. Use at most one "
+                "for every three units.",
+                grid.table.where,
+            )
         self._stacker = Stacker(features, self._learners, self._splits, rows.mass)
         self.regressions: list[Regression] = []
         self.overlap: list[Overlap] = []
+        # The variables of which each level has mostly units that could hardly have another.
+        self.separated: set[str] = set()
         self._unsupported: Bools = np.zeros(len(self._row), dtype=bool)
         factors = self._factors()
 
@@ -101,22 +114,50 @@ class Chain:
         )
         law = np.concatenate(fitted.predictions)
         floor = np.minimum(self._rare, _RARE_SHARE * shares)
-        is_rare = np.asarray((law < floor).any(axis=2))
-        is_arm = column in self._grid.arm_columns
-        if self._conditioned.problem.graph.children.get(name):
-            self._report_overlap(name, context, law, is_rare)
-        if is_arm and not self._clips:
-            self._unsupported |= is_rare.any(axis=1)
-        law = np.maximum(law, floor * (TRACE if is_arm and not self._clips else 1.0)) * is_allowed
+        is_cause = bool(self._conditioned.problem.graph.children.get(name))
+        is_absent = np.zeros(law.shape, dtype=bool)
+        if is_cause and len(is_allowed) == 1:
+            # A regression is shrunk, and so never finds a probability of zero.
+            is_absent[:, 0] = self._absent(level[self._cell], shares[0])[self._row]
+        is_rare = (law < floor) | is_absent
+        if is_cause:
+            self._report_overlap(
+                name, context, level, law * ~is_absent, np.asarray(is_rare.any(axis=2))
+            )
+        # A confounded cause is no arm, and is rare for a good reason if an instrument is strong.
+        is_lacking = (is_rare if column in self._grid.arm_columns else is_absent) & (
+            not self._clips
+        )
+        self._unsupported |= is_lacking.any(axis=(1, 2))
+        law = np.where(
+            is_lacking, np.maximum(law * ~is_absent, TRACE * floor), np.maximum(law, floor)
+        )
+        law *= is_allowed
         law /= law.sum(axis=2, keepdims=True)
         by_level = np.ascontiguousarray(law.reshape(len(law), -1).T)
         return lambda which: by_level[:, which][context * len(distinct) + level]
 
-    def _report_overlap(self, name: str, context: Ints, law: Floats, is_rare: Bools) -> None:
+    def _absent(self, level: Ints, shares: Floats) -> Bools:
+        """By row and level: whether one of the row's labels never has that level."""
+        found, units = np.zeros((len(level), len(shares)), dtype=bool), self._grid.rows.units
+        for name, column in self._conditioned.columns.items():
+            if not (variable := self._conditioned.variables[name]).numeric:
+                label, size = column.astype(np.int64), variable.size * len(shares)
+                counts = sum_by(label * len(shares) + level, units, size).reshape(variable.size, -1)
+                expected = counts.sum(axis=1, keepdims=True) * shares
+                found |= ((counts == 0) & (expected >= _EXPECTED_UNITS))[label]
+        return found
+
+    def _report_overlap(
+        self, name: str, context: Ints, level: Ints, law: Floats, is_rare: Bools
+    ) -> None:
         """Each unit is judged in its own context, and in the first split."""
         first = self._splits[0]
         own = np.arange(len(first.row)), context[self._cell[first.row]]
         units = (self._grid.rows.units[first.row] * first.share) @ is_rare[own]
+        arm = level[self._cell[first.row]]
+        if (2 * np.bincount(arm, is_rare[own]) >= np.bincount(arm)).all():
+            self.separated.add(name)
         shown = np.clip(law[own][:, 1:] if law.shape[2] == 2 else law[own], 0, 1)
         least, greatest = float(shown.min()), float(shown.max())
         self.overlap.append(

@@ -39,6 +39,11 @@ class Features:
                 self._labels.append(renumber(levels)[0])
         self._rows = len(next(iter(columns.values())))
 
+    @property
+    def width(self) -> int:
+        """The columns of the numbers and of the labels."""
+        return len(self._numbers) + sum(int(each.max()) for each in self._labels)
+
     def _add_number(self, values: Floats) -> None:
         """An empty cell gets the mean, and a column that marks it. A constant adds nothing."""
         if (is_empty := np.isnan(values)).any():

@@ -13,8 +13,9 @@ from causalbound.arrays import Floats, Ints
 from causalbound.errors import InvalidError
 from causalbound.statistics.regression.features import Features, Matrix
 
-# Ridge penalties on standardised columns, in units. Splines are nearly collinear, and take more.
-_LINEAR_PENALTY, _SPLINE_PENALTY = 1.0, 4.0
+# Ridge penalties on standardised columns, in units, for a number and for a class. A line hardly
+# shrinks a small label's mean, whose bias would stay in the answer. Splines are nearly collinear.
+_LINEAR_PENALTIES, _SPLINE_PENALTIES = (0.1, 1.0), (4.0, 4.0)
 # Newton's method takes a few steps, but each is cubic in the number of coefficients.
 _NEWTON_COEFFICIENTS = 400
 # Boosting stops early by a tenth of the training units, which needs each class to have some there.
@@ -51,22 +52,22 @@ class Learner(NamedTuple):
 
 def learners(choice: Any, seed: int) -> list[Learner]:
     """The learners that `--learner` names, or the user's own estimators."""
-    linear = Learner("linear", Features.linear, _penalised(_LINEAR_PENALTY))
+    linear = Learner("linear", Features.linear, _penalised(*_LINEAR_PENALTIES))
     if not isinstance(choice, str):
         given = list(choice) if isinstance(choice, list | tuple) else [choice]
         if not given or not all(isinstance(each, BaseEstimator) for each in given):
             raise InvalidError("a learner is a scikit-learn estimator, or a list of them")
         return [_own(each, given, linear, seed) for each in given]
     lines = [linear, Learner("interactions", Features.interactions, linear.estimator)]
-    splines = Learner("splines", Features.splines, _penalised(_SPLINE_PENALTY))
+    splines = Learner("splines", Features.splines, _penalised(*_SPLINE_PENALTIES))
     boosting = Learner("boosting", Features.for_trees, _boosted(seed))
     return {"linear": lines, "boosting": [boosting], "auto": [*lines, splines, boosting]}[choice]
 
 
-def _penalised(penalty: float) -> Callable[[Matrix, Floats, bool], Any]:
+def _penalised(ridge: float, penalty: float) -> Callable[[Matrix, Floats, bool], Any]:
     def estimator(matrix: Matrix, target: Floats, is_class: bool) -> Any:
         if not is_class:
-            return Ridge(penalty, copy_X=False)
+            return Ridge(ridge, copy_X=False)
         is_small = matrix.shape[1] * target.max() <= _NEWTON_COEFFICIENTS
         solver = "newton-cholesky" if is_small and not sparse.issparse(matrix) else "lbfgs"
         return LogisticRegression(

@@ -1,0 +1,160 @@
+"""Where features meet: clusters as covariates, open ranges, odd scales, ratios and sweeps."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import causalbound
+from benchmarks.sampled_studies import IV, coin
+from tests.bound.test_known_answers import BOW, rows
+
+SURVIVORS = {"graph": "X -> {S Y}; S <-> Y", "assume": ["MTR(X, S)"]}
+COMPLIERS = {"graph": IV, "assume": ["MTR(Z, X)"], "query": "LATE(Z, X, Y)"}
+
+
+def answer(spec, **options):
+    learner = "linear" if "age" in spec.get("covariates", ()) else "auto"
+    result = causalbound.bound(spec, learner=learner, **{"ci": 0.95, **options})
+    assert result.status == "ok", result.message
+    return result.queries[0]
+
+
+def sites(count, n=2000):
+    """The site confounds, and the treatment does nothing."""
+    random = np.random.default_rng(0)
+    site, age = random.integers(0, count, n), random.normal(size=n)
+    level = random.normal(size=count)[site]
+    columns = {"X": coin(random, expit(level)), "Y": 2 * level + age + random.normal(size=n)}
+    data = pd.DataFrame({**columns, "age": age, "site": [f"s{k}" for k in site]})
+    return {"graph": "X -> Y", "covariates": ["age", "site"], "data": data, "query": "ATE(X, Y)"}
+
+
+@pytest.mark.parametrize(("count", "more"), [(40, {"cluster": "site"}), (200, {})])
+def test_the_sites_are_adjusted_for(count, more):
+    found = answer({**sites(count), **more})
+    assert -0.3 < found.ci_lower < 0 < found.ci_upper < 0.3
+
+
+def test_strata_that_are_clusters_keep_their_own_laws():
+    spec = {**sites(40), "graph": BOW, "covariates": ["site"], "cluster": "site"}
+    spec["data"]["Y"] = 1 * (spec["data"].Y > 0)
+    found = answer({**spec, "assume": ["MSM(X, Y, 1.2)"]}, estimator="cross-fit")
+    assert found.ci_lower < 0 < found.ci_upper < 0.15
+
+
+def test_too_many_columns_for_the_units_are_refused():
+    result = causalbound.bound(sites(150, n=200), learner="linear")
+    assert result.status == "invalid"
+    assert "too many to adjust for" in result.message
+
+
+@pytest.mark.parametrize("more", [{}, {"graph": BOW, "assume": ["EVALUE(X, Y, 1.2)"]}])
+def test_a_label_without_controls_gets_its_worst_case(more):
+    random, n = np.random.default_rng(1), 6000
+    age, group = random.normal(size=n), coin(random, np.full(n, 0.1))
+    x = np.where(group, 1, coin(random, expit(age)))
+    data = pd.DataFrame({"age": age, "g": group, "X": x, "Y": coin(random, 0.2 + 0.6 * group)})
+    spec = {"graph": "X -> Y", "covariates": ["age", "g"], "data": data, "query": "ATE(X, Y)"}
+    found = answer({**spec, **more})
+    assert found.upper - found.lower > 0.09
+    assert not found.identified
+
+
+def test_the_treated_need_no_look_alikes_for_the_controls():
+    random, n = np.random.default_rng(2), 2500
+    age = random.normal(size=n)
+    x = coin(random, expit(2.5 * age - 4))
+    data = pd.DataFrame({"age": age, "X": x, "Y": x + age + random.normal(size=n)})
+    found = answer({"graph": "X -> Y", "covariates": ["age"], "data": data, "query": "ATT(X, Y)"})
+    assert found.ci_lower < 1 < found.ci_upper
+
+
+def test_a_weak_instrument_gets_no_limit_from_the_range_of_the_data():
+    random, n = np.random.default_rng(20), 2500
+    hidden, z = random.normal(size=n), random.integers(0, 2, n)
+    x = coin(random, expit(0.05 * z + hidden))
+    data = pd.DataFrame({"Z": z, "X": x, "Y": x + hidden + random.normal(size=n)})
+    found, means = answer({**COMPLIERS, "data": data}), data.groupby("Z").mean().diff().iloc[1]
+    assert found.lower == pytest.approx(means.Y / means.X)
+    assert (found.ci_lower, found.ci_upper) == (-math.inf, math.inf)
+
+
+def test_an_end_that_needs_a_range_is_infinite_even_if_noise_hides_the_units_that_move_it():
+    random, n = np.random.default_rng(0), 600
+    x = random.integers(0, 2, n)
+    s = coin(random, 0.7 + 0.02 * x)
+    assert s[x == 1].mean() < s[x == 0].mean()
+    data = pd.DataFrame({"X": x, "S": s, "Y": np.where(s, random.normal(size=n), np.nan)})
+    found = answer({**SURVIVORS, "data": data, "query": "ATE(X, Y | S(X=1) = 1)"})
+    assert (found.lower, found.upper) == (-math.inf, math.inf)
+
+
+def test_a_crude_first_stage_of_the_wrong_sign_hides_nothing():
+    random, n = np.random.default_rng(3), 3000
+    age, hidden = random.normal(size=(2, n))
+    z = coin(random, expit(1.2 * age))
+    x = 1 * (z - 2 * age + hidden > 0.5)
+    y = x + hidden + age + random.normal(size=n)
+    data = pd.DataFrame({"age": age, "Z": z, "X": x, "Y": y})
+    found = answer({**COMPLIERS, "covariates": ["age"], "data": data})
+    assert -2 < found.ci_lower < 1 < found.ci_upper < 4
+
+
+def test_a_conditional_mean_has_the_same_limits_in_any_units():
+    data = sites(5, 400)["data"]
+    spec = {"graph": "X -> Y", "query": "ATT(X, Y)"}
+    plain, tiny = (answer({**spec, "data": data.assign(Y=unit * data.Y)}) for unit in (1, 1e-9))
+    assert 1e9 * tiny.ci_lower == pytest.approx(plain.ci_lower, rel=1e-3)
+
+
+def test_an_odds_ratio_gets_about_woolfs_interval():
+    found = answer(
+        {"graph": "X -> Y", "data": rows("XY", [[160, 40], [40, 160]]), "query": "OR(X, Y)"}
+    )
+    reach = 1.96 * math.sqrt(2 / 160 + 2 / 40)
+    wanted = math.log(16) - reach, math.log(16) + reach
+    assert np.log([found.ci_lower, found.ci_upper]) == pytest.approx(wanted, abs=0.3 * reach)
+
+
+def test_an_odds_ratio_that_is_not_identified_is_bounded_by_its_parts():
+    spec = {**sites(5), "graph": BOW, "assume": ["MSM(X, Y, 1.5)"], "query": "OR(X, Y)"}
+    spec["data"]["Y"] = 1 * (spec["data"].Y > 0)
+    found = answer(spec)
+    assert 0.4 < found.ci_lower < found.lower < 1 < found.upper < found.ci_upper < 2.5
+
+
+def test_no_events_in_one_arm_leave_room_above():
+    spec = {"graph": "X -> Y", "data": rows("XY", [[32, 8], [40, 0]]), "query": "P(Y(X=1) = 1)"}
+    assert 1 < answer(spec).ci_upper / (1 - 0.025 ** (1 / 40)) < 1.6
+
+
+def test_a_swept_parameter_of_the_query_moves_its_range_too():
+    spec = {"graph": BOW, "data": rows("XY", [[35, 15], [20, 30]]), "parameters": {"cost": 0.1}}
+    found = answer({**spec, "query": "cost * E[Y]"}, sweep=("cost", [1, 4]), ci=None)
+    assert [step.lower for step in found.sweep] == pytest.approx([0.45, 1.8])
+
+
+def test_a_parameter_that_chooses_rows_is_not_swept():
+    spec = {**sites(5, 100), "covariates": [], "parameters": {"a": 0}, "where": "age > a"}
+    result = causalbound.bound(spec, sweep=("a", [0, 1]))
+    assert result.status == "invalid"
+    assert "--set a=" in result.message
+
+
+def test_a_wild_value_leaves_no_false_claim_of_sharpness():
+    spec = {**sites(5, 300), "graph": BOW, "covariates": [], "assume": ["MSM(X, Y, 2)"]}
+    spec["query"] = "E[Y(X=1)]"
+    clean = answer(spec, ci=None)
+    spec["data"].loc[spec["data"].X.idxmin(), "Y"] = 1e10
+    wild = answer(spec, ci=None)
+    assert clean.sharp
+    assert not wild.sharp or wild.lower == pytest.approx(clean.lower)
+
+
+def test_kappa_takes_a_margin_in_the_users_decimals():
+    data = [{"A": a, "B": b} for a, b in ((1.1, 1.0), (2.2, 2.1), (0.8, 0.7), (1.5, 1.2))]
+    spec = {"graph": "A <-> B", "variables": dict.fromkeys("AB", "numeric"), "data": data}
+    assert causalbound.kappa({**spec, "query": "P(A - B > 0.1)"})["query"].value == 0.25
