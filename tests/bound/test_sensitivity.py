@@ -123,6 +123,11 @@ def test_a_breakdown_that_no_model_shows_is_a_bracket():
             check=lambda _: SimpleNamespace(fitted=False), answer=lambda *_: estimate
         )
 
-    sweeper = Sweeper(SimpleNamespace(at=at), SimpleNamespace(parameters={"b": 0}), "b", range(5))
+    sweeper = Sweeper(
+        SimpleNamespace(at=at),
+        SimpleNamespace(parameters={"b": 0}, row_parameters=()),
+        "b",
+        range(5),
+    )
     swept = sweeper.sweep(None, 0.0, Clock())
     assert (swept.breakdown, swept.bracket) == (None, (0, 3))
