@@ -1,6 +1,7 @@
 """Imports go one way, so that each stage knows nothing of the later ones."""
 
 import ast
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -49,3 +50,13 @@ def test_a_stage_imports_no_later_one(stage):
         (f, name) for f in files for name in imported(f) if f"{name}.".startswith(tuple(later))
     ]
     assert not wrong
+
+
+def test_each_class_has_a_name_of_its_own():
+    names = Counter(
+        node.name
+        for path in PACKAGE.rglob("*.py")
+        for node in ast.parse(path.read_text()).body
+        if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1] == []

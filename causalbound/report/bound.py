@@ -7,7 +7,7 @@ from rich.console import RenderableType
 
 from causalbound.report import adjustment, wording
 from causalbound.report.bar import bars
-from causalbound.report.layout import Cell, Grid, Paragraph, Row
+from causalbound.report.layout import Cell, Grid, Paragraph, PrintedRow
 from causalbound.report.numbers import interval, number, whole, without_noise
 from causalbound.report.page import row
 from causalbound.report.screen import Screen
@@ -44,15 +44,19 @@ def table(answers: Sequence[Bound], screen: Screen, level: float | None = None) 
 
 def _side_by_side(
     answers: Sequence[Bound], cells: Mapping[str, list[Cell]], level: float | None
-) -> Iterator[Row]:
+) -> Iterator[PrintedRow]:
     """Each query over its scenarios, with limits in a column, and what they share said once."""
     if methods := wording.ci_methods(answers):
         heading = wording.confidence(level, "CI")
-        yield Row("", [Cell("bounds", "dim"), Cell(optional=True), Cell(), Cell(heading, "dim")])
+        yield PrintedRow(
+            "", [Cell("bounds", "dim"), Cell(optional=True), Cell(), Cell(heading, "dim")]
+        )
     said = set()
     for group in wording.by_query(answers):
         own, shared = wording.without_shared_notes(group)
-        yield Row(wording.title(group[0]), below=[Paragraph(n, "dim", indent=4) for n in shared])
+        yield PrintedRow(
+            wording.title(group[0]), below=[Paragraph(n, "dim", indent=4) for n in shared]
+        )
         for answer in own:
             shown = cells.get(answer.name, [])
             if answer.ci_lower is not None and answer.ci_upper is not None:
@@ -63,10 +67,10 @@ def _side_by_side(
                 shown = [Cell(answer.status.replace("_", " "), "red")]
                 below = [] if answer.message in said else [Paragraph(answer.message, "red", 6)]
                 said.add(answer.message)
-            yield Row(f"  {answer.scenario}", shown, below)
+            yield PrintedRow(f"  {answer.scenario}", shown, below)
     if methods:
-        yield Row("")
-        yield Row(methods)
+        yield PrintedRow("")
+        yield PrintedRow(methods)
 
 
 def _cells(answer: Bound, bar: str) -> list[Cell]:

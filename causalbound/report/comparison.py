@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from causalbound.report.layout import Cell, Grid, Paragraph, Row
+from causalbound.report.layout import Cell, Grid, Paragraph, PrintedRow
 from causalbound.report.numbers import interval, whole
 from causalbound.results.comparison import Comparison, Run, Shortcut
 
@@ -20,13 +20,13 @@ _LABELS = {
 
 def view(comparison: Comparison) -> Iterator[RenderableType]:
     heading = [Cell("bounds", "dim"), *(Cell(t, "dim", right=True) for t in ("columns", "ms"))]
-    rows = [Row("", heading)]
+    rows = [PrintedRow("", heading)]
     for name, label in _LABELS.items():
         if run := getattr(comparison, name):
-            rows.append(Row(f"  {label}", _cells(run)))
+            rows.append(PrintedRow(f"  {label}", _cells(run)))
         else:
             reason = Paragraph(comparison.skipped[name], "dim", indent=6)
-            rows.append(Row(f"  {label}", [Cell("skipped", "yellow")], [reason]))
+            rows.append(PrintedRow(f"  {label}", [Cell("skipped", "yellow")], [reason]))
     yield Grid(rows)
 
 

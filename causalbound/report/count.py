@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import RenderableType
 
-from causalbound.report.layout import Cell, Grid, Paragraph, Row
+from causalbound.report.layout import Cell, Grid, Paragraph, PrintedRow
 from causalbound.report.numbers import LARGEST_EXACT, whole
 from causalbound.report.page import row
 from causalbound.report.screen import Screen
@@ -34,16 +34,16 @@ def view(result: CountResult, screen: Screen) -> Iterator[RenderableType]:
             yield from _names("Active parameters", answer.active, answer.parameters)
 
 
-def _funnel(answer: Count) -> Iterator[Row]:
+def _funnel(answer: Count) -> Iterator[PrintedRow]:
     assert answer.states and answer.powers
     for key, label in _STAGES.items():
         size, power = getattr(answer.states, key), answer.powers[key]
         cells = [_size(size), Cell("" if power.isdecimal() else power, "dim")]
         if isinstance(size, str) or size > LARGEST_EXACT:
             cells = [Cell(power, right=True), Cell(f"about {cells[0].text}", "dim")]
-        yield Row(label, cells)
-    yield Row("coarsest quotient", [_size(answer.states.quotient)])
-    yield Row("columns in bound's LP", _program(answer.program))
+        yield PrintedRow(label, cells)
+    yield PrintedRow("coarsest quotient", [_size(answer.states.quotient)])
+    yield PrintedRow("columns in bound's LP", _program(answer.program))
 
 
 def _program(program: ProgramSize | None) -> list[Cell]:
@@ -55,9 +55,9 @@ def _program(program: ProgramSize | None) -> list[Cell]:
 
 def _districts(districts: Sequence[District]) -> Grid:
     columns = ("L1", "L2", "L3", "query", "family")
-    heading = Row("District", [Cell(column, "dim", right=True) for column in columns])
+    heading = PrintedRow("District", [Cell(column, "dim", right=True) for column in columns])
     rows = (
-        Row(", ".join(each.variables), [_size(getattr(each, column)) for column in columns])
+        PrintedRow(", ".join(each.variables), [_size(getattr(each, column)) for column in columns])
         for each in districts
     )
     return Grid([heading, *rows])

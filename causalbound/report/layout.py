@@ -49,7 +49,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class PrintedRow:
     label: str
     cells: Sequence[Cell] = ()
     below: Sequence[Paragraph] = ()
@@ -59,7 +59,7 @@ class Row:
 class Grid:
     """Cells in columns. They stand beside a label that leaves them room, and else under it."""
 
-    rows: Sequence[Row]
+    rows: Sequence[PrintedRow]
     # Optional cells are left out if they leave labels less room than this.
     label_room: int = 0
 
@@ -125,7 +125,7 @@ class Folded:
             folds[-1].append(column)
         for fold in folds:
             lines = zip(labels, *fold, strict=True)
-            yield Grid([Row(label, list(map(Cell, cells))) for label, *cells in lines])
+            yield Grid([PrintedRow(label, list(map(Cell, cells))) for label, *cells in lines])
 
 
 def _width(options: ConsoleOptions, text: str) -> int:

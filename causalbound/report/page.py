@@ -11,7 +11,7 @@ from rich.console import RenderableType
 
 from causalbound.errors import Status
 from causalbound.report import wording
-from causalbound.report.layout import Cell, Grid, Paragraph, Row
+from causalbound.report.layout import Cell, Grid, Paragraph, PrintedRow
 from causalbound.report.numbers import number, whole
 from causalbound.report.screen import Screen
 from causalbound.results.base import Answer, Check, Inputs, Levels, Result
@@ -42,13 +42,13 @@ def page(
         yield from _inputs(result.inputs, result)
 
 
-def row(answer: Answer, cells: Sequence[Cell] = (), details: Sequence[str] = ()) -> Row:
+def row(answer: Answer, cells: Sequence[Cell] = (), details: Sequence[str] = ()) -> PrintedRow:
     """A query with its cells; under it the details, the reason for no answer, and the notes."""
     below = [Paragraph(detail, indent=4) for detail in details]
     if answer.status is not Status.OK:
         below.append(ending(answer.status, answer.message, indent=4))
     below.extend(Paragraph(note, "dim", indent=4) for note in answer.notes)
-    return Row(wording.title(answer), cells, below)
+    return PrintedRow(wording.title(answer), cells, below)
 
 
 def ending(status: Status, message: str | None, indent: int = 2) -> Paragraph:
@@ -83,11 +83,11 @@ def _has_own_message(result: Result[Answer]) -> bool:
     )
 
 
-def _check(check: Check) -> Row:
+def _check(check: Check) -> PrintedRow:
     verdict = Cell("passed", "green") if check.passed else Cell("FAILED", "bold red")
     # More digits than a bound is shown with, since a check may turn on any of them.
     got = f"{check.got:.12g}" if isinstance(check.got, float) else number(check.got)
-    return Row(f"expect {check.expect}", [Cell(f"got {got}"), verdict])
+    return PrintedRow(f"expect {check.expect}", [Cell(f"got {got}"), verdict])
 
 
 def _inputs(inputs: Inputs, result: Result[Answer]) -> Iterator[Paragraph]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from causalbound.report.layout import Cell, Grid, Paragraph, Row
+from causalbound.report.layout import Cell, Grid, Paragraph, PrintedRow
 from causalbound.report.numbers import whole
 from causalbound.report.page import row
 from causalbound.report.screen import Screen
@@ -28,16 +28,16 @@ def view(result: PosteriorResult, screen: Screen) -> Iterator[RenderableType]:
         yield from (Paragraph(note, "yellow", indent=4) for note in answer.notes)
 
 
-def _bands(answer: Posterior) -> Iterator[Row]:
+def _bands(answer: Posterior) -> Iterator[PrintedRow]:
     of = ", from margins" if answer.from_margins else ""
     bands = {"value": answer.value}
     bands |= zip((f"lower bound{of}", f"upper bound{of}"), answer.bounds, strict=False)
-    yield Row("", [Cell(heading, "dim", right=True) for heading in _COLUMNS.values()])
+    yield PrintedRow("", [Cell(heading, "dim", right=True) for heading in _COLUMNS.values()])
     for label, band in {**bands, "value, by the prior alone": answer.prior}.items():
         if band:
             style = "" if label in bands else "dim"
             numbers = (_number(getattr(band, field), answer) for field in _COLUMNS)
-            yield Row(f"  {label}", [Cell(text, style, right=True) for text in numbers])
+            yield PrintedRow(f"  {label}", [Cell(text, style, right=True) for text in numbers])
 
 
 def _details(answer: Posterior) -> Iterator[str]:

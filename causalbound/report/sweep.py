@@ -6,7 +6,7 @@ from rich.console import RenderableType
 
 from causalbound.report import wording
 from causalbound.report.bar import bars
-from causalbound.report.layout import Cell, Grid, Paragraph, Row
+from causalbound.report.layout import Cell, Grid, Paragraph, PrintedRow
 from causalbound.report.numbers import interval
 from causalbound.report.screen import Screen
 from causalbound.results.bound import Bound, BoundResult, Swept
@@ -31,9 +31,9 @@ def view(answer: Bound, result: BoundResult, screen: Screen) -> Iterator[Rendera
         for point, picture in zip(found, pictures, strict=True)
     }
     none = [Cell("no answer: falsified or undefined", "red")]
-    rows = [Row(f"  {name} = {point.value:g}", cells.get(point, none)) for point in points]
+    rows = [PrintedRow(f"  {name} = {point.value:g}", cells.get(point, none)) for point in points]
     heading = [Cell("bounds", "dim"), Cell(optional=True), Cell(wording.confidence(level), "dim")]
-    yield Grid([Row("", heading), *rows] if bands else rows)
+    yield Grid([PrintedRow("", heading), *rows] if bands else rows)
     yield from (Paragraph(line, indent=4) for line in wording.breakdowns(answer, result))
 
 

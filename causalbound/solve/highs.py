@@ -108,10 +108,6 @@ class Highs:
             self._solver.changeCoeff(*change)
             self._is_feasible = False
 
-    def start_from(self, other: "Highs") -> None:
-        """Takes the basis of an LP of the same shape."""
-        self._solver.setBasis(other._solver.getBasis())
-
     def solve(
         self, cost: Floats, seconds: float, magnification: float = 1.0, cost_unit: float = 0.0
     ) -> Proposal:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from causalbound.arrays import Floats, group_rows, sum_by
-from causalbound.errors import CausalboundError
+from causalbound.errors import FalsifiedError, UndefinedError
 from causalbound.model.constraints import Constraints
 from causalbound.model.evidence import gather
 from causalbound.model.polynomial import Polynomial
@@ -120,7 +120,7 @@ def _is_smooth(
     for sign in (1, -1):
         tables = tuple(replace(t, weights=t.weights + sign * step) for t, step in steps.items())
         moved = None
-        with suppress(InfeasibleError, CausalboundError):
+        with suppress(InfeasibleError, FalsifiedError, UndefinedError):
             constraints = Constraints(gather(replace(problem, tables=tables)))
             moved = Solver(constraints).interval(constraints.program(query), clock.share(2))
         if moved is None:

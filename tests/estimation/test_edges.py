@@ -158,3 +158,13 @@ def test_kappa_takes_a_margin_in_the_users_decimals():
     data = [{"A": a, "B": b} for a, b in ((1.1, 1.0), (2.2, 2.1), (0.8, 0.7), (1.5, 1.2))]
     spec = {"graph": "A <-> B", "variables": dict.fromkeys("AB", "numeric"), "data": data}
     assert causalbound.kappa({**spec, "query": "P(A - B > 0.1)"})["query"].value == 0.25
+
+
+def test_monotone_selection_with_regressions_gives_the_adjusted_difference():
+    random, n = np.random.default_rng(4), 2000
+    age, hidden = random.normal(size=(2, n))
+    x = coin(random, expit(age + hidden))
+    data = pd.DataFrame({"age": age, "X": x, "Y": x + hidden + age + random.normal(size=n)})
+    spec = {"covariates": ["age"], "data": data, "query": "ATE(X, Y)"}
+    found = answer({**spec, "graph": BOW, "assume": ["MTS(X, Y)"]})
+    assert found.upper == pytest.approx(answer({**spec, "graph": "X -> Y"}).lower, abs=0.1)

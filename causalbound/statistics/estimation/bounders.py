@@ -17,9 +17,9 @@ from causalbound.statistics.estimation.goals import (
 )
 from causalbound.statistics.estimation.laws import Laws
 from causalbound.statistics.estimation.moments import Moments
-from causalbound.statistics.estimation.multipliers import INSIDE
+from causalbound.statistics.estimation.multipliers import INSIDE, Mix
 from causalbound.statistics.estimation.programs import GoalPrograms, StaysPolynomialError
-from causalbound.statistics.estimation.scores import Mix, Scorer, Scores
+from causalbound.statistics.estimation.scores import Scorer, Scores
 from causalbound.statistics.estimation.subgroups import Subgroups
 
 # The angle of a shared multiplier of about a hundred, past which noise outweighs any gain.

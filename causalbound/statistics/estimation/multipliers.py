@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -25,6 +25,9 @@ _MAX_PRICE = 1e3
 # An LP with more linked arcs, in all and for each row, is solved by column generation. That puts no
 # limits on its multipliers.
 _MAX_LINKED_ARCS, _ARCS_PER_ROW = 5_000, 25
+
+# A weight for each goal.
+Mix: TypeAlias = tuple[float, ...]
 
 
 class Terms(NamedTuple):
@@ -77,6 +80,13 @@ class Lagrangian:
         for number, values in zip(row.tolist(), at.leverage, strict=False):
             np.maximum(found[number], values, out=found[number])
         return found
+
+    def row_sizes(self, at: Evaluation) -> Floats:
+        """For each row and law, the largest coefficient of an atom, or one if there is none."""
+        found, row = np.zeros((self.rows, at.outputs.shape[1])), self._parts.rows.row
+        for number in self._on_atom[self._on_atom < len(row)].tolist():
+            np.maximum(found[row[number]], np.abs(at.outputs[number]), out=found[row[number]])
+        return np.where(found > 0, found, 1.0)
 
     def spread(self, guide: Guide, mix: Sequence[float]) -> float:
         """The range of a mix of the goals over all states, at the first law."""

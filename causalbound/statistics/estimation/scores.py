@@ -1,9 +1,9 @@
 """Chooses a term for each law, and scores each unit by the term of its law."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,16 +11,14 @@ from causalbound import deadline
 from causalbound.arrays import Bools, Floats, Ints, sum_by
 from causalbound.model.scalars import Evaluation
 from causalbound.problem.table import Table
+from causalbound.statistics.estimation.borrowing import Chooser, Offer, best, nearest
 from causalbound.statistics.estimation.laws import Laws
-from causalbound.statistics.estimation.multipliers import INSIDE, Guide, Lagrangian, Terms
+from causalbound.statistics.estimation.multipliers import INSIDE, Guide, Lagrangian, Mix, Terms
 from causalbound.statistics.estimation.population import has_open_range
-from causalbound.tolerances import SAME
 
 # The LP is solved at so many laws where their terms can be shared,
 # and otherwise at as many as this much work allows.
 _SHARED_LAWS, _WORK = 128, 1_000_000
-# The terms that serve these many laws serve all.
-_PILOT = 2000
 # Whether a goal is identified is judged at so many laws.
 _PROBED_LAWS = 8
 # Numbers held at once. A batch that stays in the cache is several times faster.
@@ -31,10 +29,6 @@ _UNSEEN = 1e-3
 _DEVIATIONS = 2.0
 # Terms that differ by less than this share of the range are one: INSIDE moves them a little.
 _SAME_TERM = 100 * INSIDE
-
-Mix: TypeAlias = tuple[float, ...]
-# From some laws, their numbers and the circuit at them, to the number of each one's term.
-Chooser: TypeAlias = Callable[[Mapping[Table, Floats], Ints, Evaluation], Ints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,8 +108,8 @@ class Scorer:
         if abs(self.predicted(mix) + self.predicted(negated(mix))) > close:
             return False
         for each in (mix, negated(mix)):
-            best = self._best_terms(each)
-            gradient = self.lagrangian.linearised(self._at, each, best.terms, best.offsets)[1]
+            found = self._best_terms(each)
+            gradient = self.lagrangian.linearised(self._at, each, found.terms, found.offsets)[1]
             total |= {table: total[table] + slopes for table, slopes in gradient.items()}
         return all(np.abs(self._weights[t] * total[t]).max() <= close for t in total)
 
@@ -190,14 +184,14 @@ class Scorer:
             yield self._limited(mix, 1.0)
             yield self._without_data(mix)
             return
-        yield (best := self._best_terms(mix))
+        yield (sharpest := self._best_terms(mix))
         if self.has_lp and self.laws.unsupported.any():
             yield self._without_data(mix)
         # A limit makes a term fall back on the worst case, which an open range does not have.
         is_open = has_open_range(self.laws.population.problem)
         if is_exact or is_open or not self.has_lp or self.lagrangian.is_large:
             return
-        reach = np.abs(best.terms.multipliers) * self.lagrangian.leverage(self._at)
+        reach = np.abs(sharpest.terms.multipliers) * self.lagrangian.leverage(self._at)
         doublings = np.log2(max(reach.max(initial=0.0) / self._spread(mix), 1.0))
         if doublings < 2 and not self._solves_all:
             # No arm is rare, and the terms of other laws leave enough to choose from.
@@ -216,11 +210,11 @@ class Scorer:
         own = (bounds - penalty * variances).argmax(axis=0) * len(solved) + np.arange(len(solved))
         if self._solves_all or not self.has_lp:
             return every, lambda _, which, at: own[np.searchsorted(solved, which) % len(own)]
-        if self.lagrangian.is_fixed:
-            return every, self._best_of(mix, every, penalty)
-        centres = self._at.outputs
-        norms = (centres**2).sum(axis=0) / 2
-        return every, lambda _, which, at: own[(at.outputs.T @ centres - norms).argmax(axis=1)]
+        if not self.lagrangian.is_fixed:
+            return every, nearest(self._at, own)
+        sources = np.tile(solved, len(found))
+        offer = Offer(mix, terms, every.offsets, sources, self._spread(mix), penalty)
+        return every, best(self.lagrangian, self.laws, offer)
 
     def _penalty(self, bounds: Floats, variances: Floats) -> float:
         """The price of variance at which the laws' choices give the best lower limit in all."""
@@ -237,46 +231,6 @@ class Scorer:
         variance = float(variances[chosen, laws] @ self._shares)
         return _DEVIATIONS / 2 / np.sqrt(size * variance) if variance else float(prices[-1])
 
-    def _best_of(self, mix: Mix, every: _Candidates, penalty: float) -> Chooser:
-        """Each law takes the best of the terms that are best at some law of a pilot sample."""
-        pilot = np.union1d(
-            self._solved, np.arange(0, self.laws.count, -(-self.laws.count // _PILOT))
-        )
-        choose = self._best_among(mix, every, penalty, np.arange(len(every.offsets)))
-        weights = self.laws.at(pilot)
-        winners = np.unique(choose(weights, pilot, self.lagrangian.circuit.at(weights)))
-        # A law outside the pilot may have no other term that it can use.
-        safe = np.flatnonzero(~every.terms.multipliers.any(axis=0))[:1]
-        return self._best_among(mix, every, penalty, np.union1d(winners, safe))
-
-    def _best_among(self, mix: Mix, every: _Candidates, penalty: float, among: Ints) -> Chooser:
-        """A term's variance at another law is that of the same scores within each arm."""
-        lagrangian, (grid,) = self.lagrangian, self.laws.population.grids
-        terms, offsets = every.terms.take(among), every.offsets[among]
-        own = self._weights[grid.table][:, among % len(self._solved)]
-        at_own = lagrangian.circuit.at({grid.table: own})
-        gradient = lagrangian.linearised(at_own, mix, terms, offsets)[1]
-        scores = gradient.get(grid.table, 0 * own).reshape(*grid.shape, -1)
-        scores = scores * own.reshape(scores.shape).sum(axis=1, keepdims=True)
-        # Among terms that are equal but for rounding, the first one always wins.
-        offsets = offsets - SAME * self._spread(mix) * np.arange(len(among))
-
-        def choose(weights: Mapping[Table, Floats], which: Ints, at: Evaluation) -> Ints:
-            merits = offsets - lagrangian.constants(at).T @ terms.multipliers
-            laws = weights[grid.table].reshape(*grid.shape, -1)
-            for law, of_arm in zip(laws, scores, strict=True) if penalty else ():
-                share = law.sum(axis=0)
-                merits -= (law * (penalty / share**2)).T @ of_arm**2
-                merits += np.square((law * np.sqrt(penalty / share**3)).T @ of_arm)
-            if (lacks := self.laws.unsupported[which]).any():
-                # No unit would correct a term that reads an arm which these laws all but lack.
-                reach = lagrangian.leverage(at)[:, lacks].T @ np.abs(terms.multipliers)
-                most = lagrangian.rows * self.laws.population.size * self._spread(mix)
-                merits[lacks] = np.where(reach > most, -np.inf, merits[lacks])
-            return np.asarray(among[merits.argmax(axis=1)])
-
-        return choose
-
     def _score(self, mix: Mix, every: _Candidates, choose: Chooser) -> Scores:
         laws, lagrangian = self.laws, self.lagrangian
         tables, size = len(laws.population.grids), laws.population.size
@@ -291,6 +245,12 @@ class Scorer:
             chosen = choose(weights, which, at)
             terms = every.terms.take(chosen)
             is_same = lagrangian.is_fixed
+            if not is_same:
+                # A borrowed multiplier keeps its meaning if its row was only rescaled.
+                sizes = lagrangian.row_sizes(self._at)[:, chosen % len(self._solved)]
+                terms = terms._replace(
+                    multipliers=terms.multipliers * sizes / lagrangian.row_sizes(at)
+                )
             offsets = every.offsets[chosen] if is_same else lagrangian.offsets(at, mix, terms)
             bounds, gradient = lagrangian.linearised(at, mix, terms, offsets)
             lowest = {

@@ -13,8 +13,7 @@ from causalbound.model.tangent import tangent
 from causalbound.problem.expression import Event
 from causalbound.problem.table import Table
 from causalbound.solve.points import Point
-from causalbound.statistics.estimation.multipliers import INSIDE, Lagrangian
-from causalbound.statistics.estimation.scores import Mix
+from causalbound.statistics.estimation.multipliers import INSIDE, Lagrangian, Mix
 
 # Steps of sequential linear programming. The model that a search found lacks the atoms of empty
 # cells and of incomplete rows, so the first steps only make it a model of this program.
