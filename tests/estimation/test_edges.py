@@ -168,3 +168,15 @@ def test_monotone_selection_with_regressions_gives_the_adjusted_difference():
     spec = {"covariates": ["age"], "data": data, "query": "ATE(X, Y)"}
     found = answer({**spec, "graph": BOW, "assume": ["MTS(X, Y)"]})
     assert found.upper == pytest.approx(answer({**spec, "graph": "X -> Y"}).lower, abs=0.1)
+
+
+def test_kappa_gives_no_value_that_rests_on_the_wrong_factor_of_an_empty_cell():
+    counts = {(0, 0): (12, 8), (1, 0): (10, 20), (1, 1): (9, 6), (2, 1): (15, 20)}
+    data = [
+        {"A": a, "B": b, "D": d, "count": count}
+        for (a, b), each in counts.items()
+        for d, count in enumerate(each)
+    ]
+    spec = {"graph": "A -> B -> D; A -> D; A <-> D", "variables": {"A": 3}, "data": data}
+    found = causalbound.kappa({**spec, "query": "P(B(A=1) = 0 | B = 0)"})["query"]
+    assert found.value is None or found.value == pytest.approx((20 * 2 / 3 + 30) / 50)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
-from math import log10
+from math import isclose, log10
 
 from causalbound.errors import CausalboundError, InvalidError, TooLargeError, UndefinedError
 from causalbound.identify.conditions import can_occur
@@ -24,6 +24,7 @@ from causalbound.statistics.kappa.measures import measure
 from causalbound.statistics.kappa.multipliers import Identity, by_multipliers, with_structural_zeros
 from causalbound.statistics.kappa.ranking import Equivalent
 from causalbound.statistics.kappa.verdict import has_graphical_proof, open_range, verdict
+from causalbound.tolerances import SHARP_WITHIN
 
 
 class KappaAnalysis:
@@ -92,7 +93,14 @@ class KappaAnalysis:
             noted = _noted(
                 answer, "This holds only if the empty cells are empty in the population."
             )
-            if special := self._by_multipliers(noted, query, with_structural_zeros(self.drawn)):
+            special = self._by_multipliers(noted, query, with_structural_zeros(self.drawn))
+            # An empty cell is a product of factors, and the expression may blame the wrong one.
+            point = query.transformed(found.lower.outer)
+            if (
+                special
+                and special.value is not None
+                and isclose(special.value, point, rel_tol=SHARP_WITHIN, abs_tol=SHARP_WITHIN)
+            ):
                 return special
         return verdict(answer, query, error, is_proven, found)
 

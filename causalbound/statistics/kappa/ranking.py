@@ -66,7 +66,7 @@ def forms(found: Identification, tables: Sequence[KernelTable]) -> Iterator[tupl
         # At one value of a numeric variable there may be a single unit.
         yield f"{found.method}, simplified", found.simplified().expression
     yield found.method, found.written.expression
-    if found.method == AS_WRITTEN:
+    if found.method == AS_WRITTEN or not found.kernels:
         return
     yield from _in_forms(found, short_forms())
     with suppress(TooLargeError):
