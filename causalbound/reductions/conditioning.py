@@ -153,7 +153,9 @@ def _joined_clusters(rows: Sample, labels: Sequence[Floats]) -> Ints | None:
     joined = np.zeros(rows.clusters.max() + 1, np.int64)
     for number, members in enumerate(connected(range(len(joined)), links)):
         joined[list(members)] = number
-    return joined[rows.clusters]
+    # Labels that cut across the clusters chain them into one, which has no variance to measure.
+    is_chained = np.bincount(joined[rows.clusters], rows.mass).max() > rows.mass.sum() / 2
+    return rows.clusters if is_chained else joined[rows.clusters]
 
 
 def _conditioned(problem: Problem, names: Collection[str]) -> Conditioned:

@@ -119,6 +119,32 @@ def test_an_odds_ratio_gets_about_woolfs_interval():
     assert np.log([found.ci_lower, found.ci_upper]) == pytest.approx(wanted, abs=0.3 * reach)
 
 
+def test_a_risk_ratio_gets_fiellers_limit():
+    spec = {"graph": "X -> Y", "data": rows("XY", [[40, 10], [10, 40]]), "query": "RR(X, Y)"}
+    assert answer(spec).ci_lower == pytest.approx(2.4, abs=0.25)
+
+
+def test_a_label_that_cuts_across_few_clusters_leaves_them_apart():
+    risks = {0: (0.2, 0.5), 1: (0.4, 0.5), 2: (0.1, 0.4), 3: (0.5, 0.5)}
+    data = [
+        {"site": site, "sex": sex, "X": x, "Y": y, "count": round(5000 * (p if y else 1 - p))}
+        for site, arms in risks.items()
+        for x, p in enumerate(arms)
+        for sex in (0, 1)
+        for y in (0, 1)
+    ]
+    spec = {"graph": "X -> Y", "covariates": ["sex"], "cluster": "site", "data": data}
+    found = answer({**spec, "query": "ATE(X, Y)"})
+    assert found.ci_upper - found.ci_lower > 0.4
+
+
+def test_each_step_of_a_sweep_has_the_range_that_its_own_assumptions_imply():
+    spec = {"graph": BOW, "data": rows("XY", [[350, 150], [200, 300]]), "query": "ATE(X, Y)"}
+    spec |= {"assume": ["P(Y(X=1) != Y(X=0)) <= a"], "parameters": {"a": 0.05}}
+    (step,), alone = answer(spec, sweep=("a", [0.5])).sweep, answer(spec, parameters={"a": 0.5})
+    assert (step.ci_lower, step.ci_upper) == pytest.approx((alone.ci_lower, alone.ci_upper))
+
+
 def test_an_odds_ratio_that_is_not_identified_is_bounded_by_its_parts():
     spec = {**sites(5), "graph": BOW, "assume": ["MSM(X, Y, 1.5)"], "query": "OR(X, Y)"}
     spec["data"]["Y"] = 1 * (spec["data"].Y > 0)

@@ -1,7 +1,7 @@
 """Scores for combinations of goals: in one program, and across the strata of the covariates."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -143,7 +143,8 @@ class StrataBounder:
                 raise
             lagrangian = self.programs.lagrangian(goals, self._lacks_overlap, is_relaxed=True)
             self.is_relaxed = True
-        ranges = {goal: extent(goal.quantity, self.conditioned.problem) for goal in goals}
+        problem = replace(self.conditioned.problem, parameters=self.programs.parameters)
+        ranges = {goal: extent(goal.quantity, problem) for goal in goals}
         bounder = ProgramBounder(Scorer(lagrangian, self.laws), ranges, self._is_exact)
         return self._bounders.setdefault(frozenset(goals), bounder)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from causalbound.errors import UndefinedError
 from causalbound.model.polynomial import Polynomial
 from causalbound.plan import Identified
 from causalbound.problem.expression import Arithmetic, Number
@@ -93,12 +94,17 @@ class CrossFit:
         Any other ratio is left to its plan, which may cancel what its two sides have in common.
         """
         try:
-            found = as_quotient(asked.query.quantity, self.programs.parameters)
+            quantity, parameters = asked.query.quantity, self.programs.parameters
+            found = as_quotient(quantity, parameters)
+            if found is None and _is_positive_ratio(asked):
+                # Its goals are linear in the data, where the ratio at half a sample is far from it.
+                line = quotient_of(quantity, 1, parameters, self._cross_fitted).numerator
+                return self._cross_fitted.is_identified(line)
             if found is None:
                 return False
             self._cross_fitted.floor(found.numerator)
             return self._cross_fitted.is_identified(found.denominator)
-        except (StaysPolynomialError, NotSeparableError):
+        except (StaysPolynomialError, NotSeparableError, UndefinedError):
             return False
 
     def as_observed(self, asked: Asked) -> tuple[Range, bool]:
@@ -178,15 +184,13 @@ def _scored(
 ) -> Scored:
     """`of_sign` gives what bounds the query, or its negation, from below."""
     found, (least, most), plug_in = list[Limit](), asked.logical, asked.plug_in
-    quantity = asked.query.quantity
-    is_ratio = isinstance(quantity, Arithmetic) and quantity.operator == "/"
     for sign, floor, other in ((1, least, "upper"), (-1, -most, "lower")):
         bounder, quotient = of_sign(sign)
         own = (plug_in.lower if sign > 0 else -plug_in.upper).outer if plug_in else None
         tail = (1 - asked.level) / 2
         if asked.query.side == other or (own is not None and own <= floor):
             found.append(Limit(floor, floor))
-        elif is_ratio and (least, most) == (0, math.inf) and quotient.denominator.keys() == {ONE}:
+        elif _is_positive_ratio(asked) and quotient.denominator.keys() == {ONE}:
             found.append(_on_log_scale(lower_end(bounder, quotient, -math.inf, tail), own, floor))
         else:
             found.append(lower_end(bounder, quotient, floor, tail, own))
@@ -201,6 +205,12 @@ def _scored(
     )
     is_point = plug_in is not None or abs(high - low) <= _MEET * reach
     return Scored((low, high), (least, most), is_fixed and is_point, method)
+
+
+def _is_positive_ratio(asked: Asked) -> bool:
+    quantity = asked.query.quantity
+    is_ratio = isinstance(quantity, Arithmetic) and quantity.operator == "/"
+    return is_ratio and asked.logical == (0, math.inf)
 
 
 def _on_log_scale(found: Limit, plug_in: float | None, floor: float) -> Limit:

@@ -106,8 +106,8 @@ def _ratio_end(
         # While the denominator is clearly positive, moving by the margin converges from above.
         limit = estimate
         for _ in range(_STEPS):
-            limit += (move := min(margin(limit), 0.0) / slope)
-            if -move <= _ROUGHLY**2 * (estimate - limit):
+            limit += (move := margin(limit) / slope)
+            if abs(move) <= _ROUGHLY**2 * (estimate - limit):
                 return Limit(estimate, max(limit, floor))
     return Limit(estimate, _largest(margin, estimate, step, floor, close, estimate))
 

@@ -27,7 +27,7 @@ def logical_range(quantity: Quantity, problem: Problem) -> Range:
 def implied_range(problem: Problem, conditioned: Conditioned, query: Query) -> Range:
     """As far as one LP shows it. What holds in every stratum holds for a mean over them."""
     logical = logical_range(query.quantity, problem)
-    within = conditioned.problem
+    within = replace(conditioned.problem, parameters=problem.parameters)
     is_within = names_in([query.quantity])[0] <= within.variables.keys()
     if not is_within and any(variable.numeric for variable in problem.variables.values()):
         return logical
