@@ -206,3 +206,44 @@ def test_kappa_gives_no_value_that_rests_on_the_wrong_factor_of_an_empty_cell():
     spec = {"graph": "A -> B -> D; A -> D; A <-> D", "variables": {"A": 3}, "data": data}
     found = causalbound.kappa({**spec, "query": "P(B(A=1) = 0 | B = 0)"})["query"]
     assert found.value is None or found.value == pytest.approx((20 * 2 / 3 + 30) / 50)
+
+
+def thin_study(random, effect, n=1000):
+    c, x = random.integers(0, 20, n), random.integers(0, 2, n)
+    return pd.DataFrame({"C": c, "X": x, "Y": coin(random, 0.5 + effect * (x - 0.5))})
+
+
+@pytest.mark.parametrize(("second", "status"), [(0.6, "ok"), (-0.6, "falsified")])
+def test_thin_studies_are_compared_before_they_are_pooled(second, status):
+    random = np.random.default_rng(5)
+    tables = [{"data": thin_study(random, effect)} for effect in (0.6, second)]
+    spec = {"graph": "X -> Y; C -> {X Y}", "information": tables, "query": "ATE(X, Y)"}
+    assert causalbound.bound(spec).status == status
+
+
+def test_a_thin_study_agrees_with_a_census_of_its_own_population():
+    random = np.random.default_rng(6)
+    study = thin_study(random, 0.2).assign(S=random.integers(0, 2, 1000))
+    tables = [{"data": study}, {"distribution": "P(C)", "data": thin_study(random, 0)[["C"]]}]
+    spec = {"graph": "X -> Y", "covariates": ["C", "S"], "information": tables}
+    assert causalbound.bound({**spec, "query": "ATE(X, Y)"}).status == "ok"
+
+
+def test_many_small_labels_without_controls_get_their_worst_case():
+    random, n = np.random.default_rng(7), 2000
+    site, age = random.integers(0, 200, n), random.normal(size=n)
+    x = np.where(site < 60, 1, coin(random, expit(age)))
+    data = pd.DataFrame({"age": age, "X": x, "Y": coin(random, 0.2 + 0.6 * (site < 60))})
+    data["site"] = [f"s{k}" for k in site]
+    found = answer(
+        {"graph": "X -> Y", "covariates": ["age", "site"], "data": data, "query": "ATE(X, Y)"}
+    )
+    assert found.lower < 0 < found.upper
+
+
+def test_an_exact_tie_hides_no_infinite_end():
+    x, s = np.repeat([0, 1], 100), np.tile(np.arange(100) < 70, 2).astype(int)
+    y = np.where(s, np.random.default_rng(8).normal(size=200), np.nan)
+    data = pd.DataFrame({"X": x, "S": s, "Y": y})
+    found = answer({**SURVIVORS, "data": data, "query": "ATE(X, Y | S(X=1) = 1)"})
+    assert (found.lower, found.upper) == (-math.inf, math.inf)

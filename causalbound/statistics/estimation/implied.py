@@ -16,12 +16,19 @@ from causalbound.statistics.estimation.population import has_open_range
 
 def logical_range(quantity: Quantity, problem: Problem) -> Range:
     """The range before any assumption, in which the knot of an open end counts as infinite."""
+    return extent(quantity, _receded(problem, math.inf))
+
+
+def _receded(problem: Problem, spans: float) -> Problem:
+    """The problem with each open end's knot further out, by so many spans of all knots."""
     variables = dict(problem.variables)
     for name, each in problem.variables.items():
-        if each.knots and (levels := each.knots.open_levels):
-            scores = (*each.scores, *(math.inf if level else -math.inf for level in levels))
-            variables[name] = replace(each, scores=scores)
-    return extent(quantity, replace(problem, variables=variables))
+        if each.knots and each.knots.open_levels:
+            scores, step = list(each.scores), spans * (each.scores[-1] - each.scores[0])
+            for level in each.knots.open_levels:
+                scores[level] += step if level else -step
+            variables[name] = replace(each, scores=tuple(scores))
+    return replace(problem, variables=variables)
 
 
 def implied_range(problem: Problem, conditioned: Conditioned, query: Query) -> Range:
@@ -37,15 +44,21 @@ def implied_range(problem: Problem, conditioned: Conditioned, query: Query) -> R
         bare = replace(bare, statements=statements)
     if not bare.assumptions and not bare.statements:
         return logical
+    found = _by_one_lp(bare, query) or logical
+    if not has_open_range(bare):
+        return found
+    # An end that moves with the knot of an open end is none.
+    far = _by_one_lp(_receded(bare, 1.0), query) or logical
+    low, high = (a if a == b else c for a, b, c in zip(found, far, logical, strict=True))
+    return low, high
+
+
+def _by_one_lp(problem: Problem, query: Query) -> Range | None:
     try:
-        if not isinstance(route := plan(bare, query), Linear):
-            return logical
+        if not isinstance(route := plan(problem, query), Linear):
+            return None
         found = route.bounds(Clock())
     except (FalsifiedError, TooLargeError, UndefinedError):
         # The same end comes, in better words, when the data are taken in.
-        return logical
-    low, high = found.lower.outer, found.upper.outer
-    if has_open_range(problem):
-        # Any end but zero, as under a monotone response, may be that of an open end's knot.
-        return logical[0] if low else 0.0, logical[1] if high else 0.0
-    return low, high
+        return None
+    return found.lower.outer, found.upper.outer

@@ -87,13 +87,18 @@ def observed_laws(population: Population, strata: Ints | None) -> Laws:
 
 
 def stratified_laws(
-    population: Population, strata: Ints | None, is_randomized: bool, seed: int, program_rows: int
+    population: Population,
+    strata: Ints | None,
+    is_randomized: bool,
+    seed: int,
+    program_rows: int,
+    learns_arms: bool = False,
 ) -> Laws:
     """For each stratum and half of the sample, the other half's table, shrunk to the pooled one.
 
     Halves, and not more folds: where two terms tie, four fifths of a sample choose the one that
     the last fifth flatters too. The arms keep the shares that they have in the whole stratum, so
-    no model of them can be wrong.
+    no model of them can be wrong. With `learns_arms` they too come from the other half.
     """
     random, count = np.random.default_rng(seed), 1 if strata is None else int(strata.max()) + 1
     splits, scorings, tables = _splits(population, count, program_rows), [], []
@@ -105,6 +110,8 @@ def stratified_laws(
         held_out = counts_by_law(scorings[-1], 2 * splits * count)
         held_out = held_out.reshape(splits, 2, count, *grid.shape)
         arms = held_out[0].sum(axis=(0, 1, 3) if is_randomized else (0, 3))
+        if learns_arms:
+            arms = held_out[:, ::-1].sum(axis=-1) + 1.0 * (arms > 0)
         laws = _responses(held_out[:, ::-1], held_out) * _normalised(arms + TRACE)[..., None]
         tables.append(laws.reshape(-1, *grid.shape))
     return _tabulated(population, scorings, tables)

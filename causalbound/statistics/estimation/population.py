@@ -87,14 +87,20 @@ class Population:
         """The same under one latent for all variables, where every row is linear."""
         return self._evidence(replace(self.problem, model="joint"))
 
-    def _evidence(self, problem: Problem) -> Evidence:
+    @cached_property
+    def unpooled_evidence(self) -> Evidence:
+        """The same with each study's own facts, which show whether the studies agree."""
+        return self._evidence(self.problem, pools=False)
+
+    def _evidence(self, problem: Problem, pools: bool = True) -> Evidence:
         """A context without units stays unknown, and what several studies measure is pooled."""
         evidence = with_free_rows(gather(problem))
         alike: dict[Hashable, list[tuple[float, Fact]]] = {}
         margins = (_arm_facts(table, evidence.vocabulary) for table in self._conditional)
         for fact in chain(evidence.facts, *margins):
             if size := min(self._units(fact, given) for _, given in fact.blocks):
-                alike.setdefault((fact.event.key, fact.given.key), []).append((size, fact))
+                key = fact.event.key, fact.given.key, None if pools else fact.table
+                alike.setdefault(key, []).append((size, fact))
         return replace(evidence, facts=tuple(map(_pooled, alike.values())))
 
     def _units(self, fact: Fact, columns: tuple[int, ...]) -> float:

@@ -55,9 +55,14 @@ class GoalPrograms:
     @cached_property
     def of_all_rows(self) -> Lagrangian:
         """The linear rows that the data could break, with nothing to optimise."""
-        constraints = self.compiled.solver.constraints
-        program = constraints.apart_from(Program(constraints.entries), only_doubtful=True)
-        return Lagrangian(replace(program, rows=program.linear_rows), [ZERO])
+        return _of_all_rows(self.compiled)
+
+    @property
+    def of_tested_rows(self) -> Lagrangian:
+        """The same before studies are pooled, which would hide that they disagree."""
+        if len(self._population.grids) == 1:
+            return self.of_all_rows
+        return _of_all_rows(self._compile(self._population.unpooled_evidence))
 
     @property
     def is_linear(self) -> bool:
@@ -73,6 +78,12 @@ class GoalPrograms:
         if evidence.problem.parameters != self.parameters:
             evidence = evidence.at(self.parameters)
         return CompiledProblem(Solver(Constraints(evidence)), evidence)
+
+
+def _of_all_rows(compiled: CompiledProblem) -> Lagrangian:
+    constraints = compiled.solver.constraints
+    program = constraints.apart_from(Program(constraints.entries), only_doubtful=True)
+    return Lagrangian(replace(program, rows=program.linear_rows), [ZERO])
 
 
 def _query(quantity: Quantity) -> Query:

@@ -39,10 +39,10 @@ def tested(cross_fit: CrossFit, problem: Problem, significance: float) -> Fit:
 def _of_rows(cross_fit: CrossFit) -> tuple[float | None, str]:
     """The p-value of the linear rows if they can be written out, and what a rejection says."""
     try:
-        lagrangian = cross_fit.programs.of_all_rows
+        lagrangian = cross_fit.programs.of_tested_rows
     except TooLargeError:
         return None, ""
-    program, scorer = lagrangian.program, Scorer(lagrangian, cross_fit.study.laws)
+    program, scorer = lagrangian.program, Scorer(lagrangian, cross_fit.study.tested_laws)
     if scorer.fits:
         return 1.0, ""
     reason = no_model([*(row.origin for row in program.rows), *program.forbidden.values()])

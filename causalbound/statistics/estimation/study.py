@@ -70,6 +70,14 @@ class SampleStudy:
         return self._learned[0]
 
     @property
+    def tested_laws(self) -> Laws:
+        """Several tables may disagree on their arms' shares, so no unit may inform its own."""
+        if len(self.population.grids) == 1:
+            return self.laws
+        seed, rows = self.options.seed, self._program_rows
+        return stratified_laws(self.population, None, True, seed, rows, learns_arms=True)
+
+    @property
     def adjustment(self) -> Adjustment | None:
         return self._learned[1] if self.conditioned.columns else None
 

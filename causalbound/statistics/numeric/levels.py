@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 
+import numpy as np
+
 from causalbound.errors import FalsifiedError
 from causalbound.model.evidence import gather
 from causalbound.plan import plan
@@ -65,6 +67,12 @@ class LevelAnalysis:
             problem = replace(analysis.conditioned.problem, parameters=problem.parameters)
         if not needed(problem) <= problem.variables.keys():
             return None
+        if not may_fit:
+            # Counts that tie by chance would lie on a face of the model too.
+            random = np.random.default_rng(0)
+            shaken = (t.weights * random.uniform(1, 1.001, len(t.weights)) for t in problem.tables)
+            tables = (replace(t, weights=w) for t, w in zip(problem.tables, shaken, strict=True))
+            problem = replace(problem, tables=tuple(tables))
         options = replace(self.options, estimator="plug-in", level=None)
         try:
             return joined(*LevelAnalysis(problem, options).as_observed(clock))

@@ -31,6 +31,8 @@ _FEW = 30
 _MAX_COLUMNS = 1 / 3
 # A label that should show an arm in so many units, and shows it in none, does not have it.
 _EXPECTED_UNITS = 10
+# Nor do small labels, if so many standard deviations more of them lack it than chance gives.
+_BEYOND_CHANCE = 4
 
 # From some laws to the probability of each cell's level in one column, given the earlier ones.
 Factor: TypeAlias = Callable[[Ints], Floats]
@@ -144,8 +146,12 @@ class Chain:
             if not (variable := self._conditioned.variables[name]).numeric:
                 label, size = column.astype(np.int64), variable.size * len(shares)
                 counts = sum_by(label * len(shares) + level, units, size).reshape(variable.size, -1)
-                expected = counts.sum(axis=1, keepdims=True) * shares
-                found |= ((counts == 0) & (expected >= _EXPECTED_UNITS))[label]
+                totals = counts.sum(axis=1, keepdims=True)
+                lacks, chance = counts == 0, (1 - shares) ** totals
+                # Small labels show it together, if far more of them lack a level than chance gives.
+                spread = np.sqrt((chance * (1 - chance)).sum(axis=0) + 1)
+                is_common = (lacks - chance).sum(axis=0) > _BEYOND_CHANCE * spread
+                found |= (lacks & (is_common | (totals * shares >= _EXPECTED_UNITS)))[label]
         return found
 
     def _report_overlap(
