@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.inputs_rows import study
 from benchmarks.sampled_studies import ROW_STUDIES
-from benchmarks.timing import DRIVERS, command, completed
+from benchmarks.timing import DRIVERS, command, completed, measure
 
 HEADER = ("Study", "Rows", "Program", "Seconds", "Times as fast", "Mean width", "Covered")
 # The first size is repeated, for the width and the coverage. Any other has one sample.
@@ -42,23 +42,28 @@ def _beside(
         seeds = range(repetitions if size == SIZES[0] else 1)
         specs = [study(folder, name, size, seed) for seed in seeds]
         files = [spec.with_suffix(".csv") for spec in specs]
-        theirs, *quality = _trial(peer, files, truth, folder)
-        yield name, f"{size:,}", label, theirs, "", *quality
+        theirs = measure([*peer, files[0]], folder)
+        if theirs.code:
+            yield name, f"{size:,}", label, f"fails after {theirs.seconds:.0f}", "", "", ""
+        else:
+            quality = _quality(peer, files, theirs.output, truth)
+            yield name, f"{size:,}", label, theirs.seconds, "", *quality
         for learner in learners:
             job = command("bound", "--json", "--ci", 0.95, "--learner", learner)
-            own, *quality = _trial(job, specs, truth, folder)
-            yield "", "", f"`--learner {learner}`", own, theirs / own, *quality
+            own = completed([*job, specs[0]], folder)
+            ratio = "" if theirs.code else theirs.seconds / own.seconds
+            quality = _quality(job, specs, own.output, truth)
+            yield "", "", f"`--learner {learner}`", own.seconds, ratio, *quality
 
 
-def _trial(
-    job: Sequence[object], inputs: Sequence[Path], truth: tuple[float, float], folder: Path
-) -> tuple[float, str, str]:
-    """The seconds on the first input, then the mean width and the coverage over all of them."""
-    cost = completed([*job, inputs[0]], folder)
-    lines = cost.output.splitlines()
+def _quality(
+    job: Sequence[object], inputs: Sequence[Path], first: str, truth: tuple[float, float]
+) -> tuple[str, str]:
+    """The mean width and the coverage of a job's intervals. `first` is its first output."""
+    lines = first.splitlines()
     if inputs[1:]:
         lines += subprocess.check_output(list(map(str, [*job, *inputs[1:]]))).splitlines()
     answers = [found.get("queries", [found])[0] for found in map(json.loads, lines)]
     lower, upper = np.array([(answer["ci_lower"], answer["ci_upper"]) for answer in answers]).T
     covered = np.sum((lower <= truth[0]) & (truth[1] <= upper))
-    return cost.seconds, f"{np.mean(upper - lower):.3f}", f"{covered} of {len(inputs)}"
+    return f"{np.mean(upper - lower):.3f}", f"{covered} of {len(inputs)}"
