@@ -20,6 +20,7 @@ _LINEAR_PENALTIES, _SPLINE_PENALTIES = (0.1, 1.0), (4.0, 4.0)
 _NEWTON_COEFFICIENTS = 400
 # Boosting stops early by a tenth of the training units, which needs each class to have some there.
 _MIN_CLASS = 10
+_STEADY_FROM = 10_000
 
 
 class Learner(NamedTuple):
@@ -86,10 +87,11 @@ def _boosted(seed: int) -> Callable[[Matrix, Floats, bool], Any]:
         return (HistGradientBoostingClassifier if is_class else HistGradientBoostingRegressor)(
             learning_rate=0.15,
             max_iter=200 if stops else 20,
-            max_leaf_nodes=int(np.clip(np.sqrt(len(target)) / 6, 6, 31)),
+            max_leaf_nodes=int(np.clip(np.sqrt(len(target)) / 10, 4, 31)),
             max_bins=63,
             early_stopping=stops,
-            n_iter_no_change=6,
+            # A small tenth gives a noisy loss, which would stop the trees too soon.
+            n_iter_no_change=6 if len(target) >= _STEADY_FROM else 15,
             random_state=seed,
         )
 

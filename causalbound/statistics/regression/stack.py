@@ -67,8 +67,8 @@ class Stacker:
         weights = dict.fromkeys(["mean", *(learner.name for learner in used)], 0.0)
         for split in self._splits:
             found = [self._means(task, split), *(self._held_out(task, split, e) for e in used)]
-            shares, gain = self._stack(task, split, found)
-            predictions.append(np.tensordot(shares, found, 1))
+            shares, stretch, gain = self._stack(task, split, found)
+            predictions.append(stretch * np.tensordot(shares, found, 1) + (1 - stretch) * found[0])
             explained.append(gain)
             for name, share in zip(["mean", *(each.name for each in used)], shares, strict=True):
                 weights[name] += float(share) / len(self._splits)
@@ -134,8 +134,12 @@ class Stacker:
 
     def _stack(
         self, task: Prediction, split: FoldPieces, found: list[Floats]
-    ) -> tuple[Floats, float]:
-        """The mixture with the least squared error on held-out units, and its gain on the first."""
+    ) -> tuple[Floats, float, float]:
+        """The mixture with the least held-out squared error, its stretch, and its gain on the first.
+
+        Learners shrink towards the mean, which leaves some confounding in. So a number's
+        predictions are stretched away from it by their held-out slope. A probability has no room.
+        """
         taught = np.flatnonzero(~np.isnan(task.target[split.row]))
         rows = split.row[taught]
         root = np.sqrt(self._mass[rows] * split.share[taught])[:, None]
@@ -148,4 +152,8 @@ class Stacker:
         factor = np.asarray(np.linalg.qr(errors.T, mode="r"))
         shares = nnls(np.vstack([factor, np.ones(len(found))]), np.append(0 * factor[:, 0], 1.0))[0]
         shares /= shares.sum()
-        return shares, 1 - float(np.sum((factor @ shares) ** 2)) if errors[0].any() else 0.0
+        step = factor @ shares - factor[:, 0]
+        is_shrunk = not task.classes and not shares[0] and step.any()
+        stretch = max(float(-factor[:, 0] @ step / (step @ step)), 1.0) if is_shrunk else 1.0
+        loss = float(np.sum((factor[:, 0] + stretch * step) ** 2))
+        return shares, stretch, 1 - loss if errors[0].any() else 0.0
