@@ -56,9 +56,12 @@ class Moments:
     def variance(self, weights: Sequence[float]) -> float:
         return max(float(self._covariance @ weights @ weights), 0.0)
 
-    def p_value(self) -> float:
-        """The least tail at which the lower limit of the first mean, a probability, is above 0."""
-        mean, variance = float(self.means[0]) - SAME, float(self._covariance[0, 0])
+    def p_value(self, inflation: float = 1.0) -> float:
+        """The least tail at which the lower limit of the first mean, a probability, is above 0.
+
+        `inflation` multiplies the variance.
+        """
+        mean, variance = float(self.means[0]) - SAME, inflation * float(self._covariance[0, 0])
         if mean <= 0 or not variance:
             return float(mean <= 0)
         deviations = mean / math.sqrt(variance + mean * max(-self._third[0, 0, 0], 0.0) / variance)

@@ -46,6 +46,9 @@ def _of_rows(cross_fit: CrossFit) -> tuple[float | None, str]:
     if scorer.fits:
         return 1.0, ""
     reason = no_model([*(row.origin for row in program.rows), *program.forbidden.values()])
-    # On the model's boundary many refutations tie, and both halves may favour the same one.
     found = Moments(scorer.laws, [scorer.scores((0.0,), is_exact=False)])
+    if len(cross_fit.study.population.grids) > 1:
+        # Between studies that agree every refutation ties, so the halves may count as only one.
+        return found.p_value(inflation=2.0), reason
+    # On the model's boundary many refutations tie, and both halves may favour the same one.
     return min(2 * found.p_value(), 1.0), reason
