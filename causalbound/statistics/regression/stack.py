@@ -135,7 +135,7 @@ class Stacker:
     def _stack(
         self, task: Prediction, split: FoldPieces, found: list[Floats]
     ) -> tuple[Floats, float, float]:
-        """The mixture with the least held-out squared error, its stretch, and its gain on the first.
+        """The mixture with the least held-out error, its stretch, and its gain on the first.
 
         Learners shrink towards the mean, which leaves some confounding in. So a number's
         predictions are stretched away from it by their held-out slope. A probability has no room.
