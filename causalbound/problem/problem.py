@@ -108,3 +108,12 @@ class Problem:
     @property
     def model_graph(self) -> Graph:
         return self.graph.with_one_latent() if self.model == "joint" else self.graph
+
+    @property
+    def has_numbers(self) -> bool:
+        return any(variable.numeric for variable in self.variables.values())
+
+    @property
+    def has_open_range(self) -> bool:
+        """Whether a number has no declared range, so that a far knot stands in for infinity."""
+        return any(each.knots and each.knots.open_levels for each in self.variables.values())

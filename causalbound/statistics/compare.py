@@ -34,8 +34,7 @@ def compare(model: Fitted, query: Query, clock: Clock) -> Comparison:
         # The largest come last, and get the time that the others leave.
         **{method: partial(_exact, method) for method in exact},
     }
-    variables = model.observed.variables.values()
-    if any(each.knots and each.knots.open_levels for each in variables):
+    if model.observed.has_open_range:
         # A shortcut would take the knot that stands for an open end as the end of a range.
         del jobs["joint"], jobs["query_only"]
     limits = extent(query.quantity, model.solver.constraints.evidence.problem)

@@ -59,7 +59,7 @@ def _proofs(
     """The proofs of both ends. Those of a point are one equation, each with its own certificate."""
     problem, query = model.observed, route.query
     duals: list[Proof | None] = [None, None]
-    if isinstance(route, Linear) and route.program.atoms and not _has_open_range(problem):
+    if isinstance(route, Linear) and route.program.atoms and not problem.has_open_range:
         duals = DualProofs(model, route, responses).both(found, clock)
     if not found.is_point:
         return duals
@@ -76,13 +76,8 @@ def _proofs(
     return [replace(shared, certificate=each.certificate if each else None) for each in duals]
 
 
-def _has_open_range(problem: Problem) -> bool:
-    """Whether a knot far from the data stands in for an infinite end of a range."""
-    return any(each.knots and each.knots.open_levels for each in problem.variables.values())
-
-
 def _why_no_proof(route: Plan, problem: Problem) -> str:
-    if _has_open_range(problem):
+    if problem.has_open_range:
         return "A proof is shown only for an outcome whose range is declared."
     if isinstance(route, Nonlinear):
         return (

@@ -218,7 +218,7 @@ class SampleEstimator:
             try:
                 return strata, strata.scored(asked)
             except (NotSeparableError, StaysPolynomialError):
-                if any(variable.numeric for variable in self.problem.variables.values()):
+                if self.problem.has_numbers:
                     raise
         return self._whole, self._whole.scored(asked)
 

@@ -11,7 +11,6 @@ from causalbound.problem.problem import Problem, Query
 from causalbound.reductions.conditioning import Conditioned
 from causalbound.reductions.projection import names_in
 from causalbound.solve.clock import Clock
-from causalbound.statistics.estimation.population import has_open_range
 
 
 def logical_range(quantity: Quantity, problem: Problem) -> Range:
@@ -36,7 +35,7 @@ def implied_range(problem: Problem, conditioned: Conditioned, query: Query) -> R
     logical = logical_range(query.quantity, problem)
     within = replace(conditioned.problem, parameters=problem.parameters)
     is_within = names_in([query.quantity])[0] <= within.variables.keys()
-    if not is_within and any(variable.numeric for variable in problem.variables.values()):
+    if not is_within and problem.has_numbers:
         return logical
     statements = tuple(said for said in problem.statements if not said.per_stratum)
     bare = replace(within if is_within else problem, tables=(), statements=())
@@ -45,7 +44,7 @@ def implied_range(problem: Problem, conditioned: Conditioned, query: Query) -> R
     if not bare.assumptions and not bare.statements:
         return logical
     found = _by_one_lp(bare, query) or logical
-    if not has_open_range(bare):
+    if not bare.has_open_range:
         return found
     # An end that moves with the knot of an open end is none.
     far = _by_one_lp(_receded(bare, 1.0), query) or logical

@@ -115,11 +115,6 @@ class Population:
         return self._totals[table, columns].get(tuple(fact.cell[k] for k in columns), 0.0)
 
 
-def has_open_range(problem: Problem) -> bool:
-    """Whether a number on knots has no worst case, since its range was not declared."""
-    return any(each.knots and each.knots.open_levels for each in problem.variables.values())
-
-
 def _pooled(facts: list[tuple[float, Fact]]) -> Fact:
     """One fact, with the mean of the values by their samples' sizes."""
     if len(facts) == 1:

@@ -19,7 +19,7 @@ def tested(cross_fit: CrossFit, problem: Problem, significance: float) -> Fit:
     The rows are tested like a bound: the other folds choose a refutation, and the units score it.
     """
     evidence, is_table = outline(problem), not cross_fit.study.uses_regressions
-    is_table &= not any(variable.numeric for variable in problem.variables.values())
+    is_table &= not problem.has_numbers
     of_rows, reason = _of_rows(cross_fit)
     # Bonferroni's correction, for the two kinds of misfit.
     p_value = check_independences(evidence, significance, tests=2) if is_table else None

@@ -14,7 +14,6 @@ from causalbound.problem.table import Table
 from causalbound.statistics.estimation.borrowing import Chooser, Offer, best, nearest
 from causalbound.statistics.estimation.laws import Laws
 from causalbound.statistics.estimation.multipliers import INSIDE, Guide, Lagrangian, Mix, Terms
-from causalbound.statistics.estimation.population import has_open_range
 
 # The LP is solved at so many laws where their terms can be shared,
 # and otherwise at as many as this much work allows.
@@ -188,7 +187,7 @@ class Scorer:
         if self.has_lp and self.laws.unsupported.any():
             yield self._without_data(mix)
         # A limit makes a term fall back on the worst case, which an open range does not have.
-        is_open = has_open_range(self.laws.population.problem)
+        is_open = self.laws.population.problem.has_open_range
         if is_exact or is_open or not self.has_lp or self.lagrangian.is_large:
             return
         reach = np.abs(sharpest.terms.multipliers) * self.lagrangian.leverage(self._at)

@@ -16,7 +16,7 @@ from causalbound.results.bound import Adjustment
 from causalbound.statistics.answers import Options
 from causalbound.statistics.estimation.goals import ONE, NotSeparableError, as_quotient
 from causalbound.statistics.estimation.laws import Laws, observed_laws, stratified_laws
-from causalbound.statistics.estimation.population import MAX_GRID, Population, has_open_range
+from causalbound.statistics.estimation.population import MAX_GRID, Population
 from causalbound.statistics.estimation.programs import GoalPrograms, StaysPolynomialError
 
 # Strata of several covariates with fewer units than this learn more from regressions.
@@ -59,7 +59,7 @@ class SampleStudy:
         if self.options.learner != "auto" or (is_thin and len(self.conditioned.columns) > 1):
             return True
         # A stratum that lacks an arm gets the worst case, or without one what a regression says.
-        return has_open_range(self.conditioned.problem) and bool(self.observed.unsupported.any())
+        return self.conditioned.problem.has_open_range and bool(self.observed.unsupported.any())
 
     @cached_property
     def observed(self) -> Laws:
@@ -128,7 +128,7 @@ class SampleStudy:
         from causalbound.statistics.regression.chain import Chain
 
         chain = Chain(
-            self.population, conditioned, self.options, clips=has_open_range(conditioned.problem)
+            self.population, conditioned, self.options, clips=conditioned.problem.has_open_range
         )
         if arms and not modelled:
             assumes = [f"the random assignment of {', '.join(arms)}, and on no regression"]
@@ -137,7 +137,7 @@ class SampleStudy:
             assumes = [f"the regression of {own}, or those of the outcomes, being about right"]
         for each in chain.overlap:
             if each.nearly_impossible and (
-                has_open_range(conditioned.problem) or each.variable not in arms
+                conditioned.problem.has_open_range or each.variable not in arms
             ):
                 if each.variable in arms and each.variable in chain.separated:
                     self._refuse_overlap(each.variable, each.nearly_impossible)

@@ -9,8 +9,7 @@ from causalbound.statistics.answers import Analyst, Options
 def analyst(problem: Problem, options: Options) -> Analyst:
     """What answers the problem's queries. A discrete problem imports nothing more."""
     parts = (part for query in problem.queries for part in walk(query.quantity))
-    has_numbers = any(variable.numeric for variable in problem.variables.values())
-    if not has_numbers and not any(isinstance(part, Quantile) for part in parts):
+    if not problem.has_numbers and not any(isinstance(part, Quantile) for part in parts):
         return Analysis(problem, options)
     from causalbound.statistics.numeric.analysis import NumericAnalysis
 
